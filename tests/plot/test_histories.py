@@ -15,6 +15,7 @@ from forebear.exact import pivot_axes
 from forebear.plot import GREY, state_colors
 from forebear.plot._rasters import _dendrogram
 from forebear.plot._zoom import zoom_in
+from forebear.report import percent
 from tests.plot.reading import all_inside, pies, shown_texts, text_boxes
 from tests.trees import ladder, star, trees
 
@@ -71,7 +72,7 @@ def test_each_serves_pivot_axes_on_a_large_tree(draw, large_axes):
 def test_each_panel_shows_its_axis_at_the_telling_ancestors(axes):
     ax = plot.plot_axes(axes)
     for (axis, keys), panel, title in zip(axes.key_nodes.items(), ax.child_axes, ax.texts):
-        assert title.get_text() == f"Axis {axis}: {axes.table['probability'][axis]:.0%}"
+        assert title.get_text() == f"Axis {axis}: {percent(axes.table['probability'][axis])}"
         expected = axes.node_probabilities.loc[axis].loc[keys["node_id"]].to_numpy()
         assert np.array([*pies(panel.collections[-1], state_colors(2)).values()]) == pytest.approx(
             expected, abs=0.01

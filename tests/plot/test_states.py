@@ -9,6 +9,7 @@ from matplotlib.colors import to_hex
 import forebear
 from forebear import ForebearError, contested_regions, corHMM, plot_region, plot_states
 from forebear.plot import GREY, state_colors, tree_coordinates
+from forebear.report import percent
 from tests.plot.reading import AWKWARD_LABELS, all_inside, pies, segments, shown_texts, text_boxes
 from tests.trees import AWKWARD, ladder, random_tree
 
@@ -100,7 +101,7 @@ def test_regions_are_numbered_at_their_top_ancestors(lizards):
 def test_a_region_shows_its_histories(lizards):
     region = contested_regions(lizards)[0]
     ax = plot_region(region, 2)
-    assert [text.get_text() for text in ax.texts][1] == f"History 1: {region.posterior[1]:.0%}"
+    assert [text.get_text() for text in ax.texts][1] == f"History 1: {percent(region.posterior[1])}"
     for panel, history in zip(ax.child_axes[1:], region.state_df.to_numpy()):
         shown = [shares.argmax() + 1 for shares in pies(panel.collections[-2], state_colors(2)).values()]
         assert shown == history.tolist()

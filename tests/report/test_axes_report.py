@@ -105,6 +105,16 @@ def test_a_scenario_with_hidden_classes_shown(tmp_path):
     assert pd.read_csv(tmp_path / "nodes.csv").columns.str.startswith("p_").sum() == 4
 
 
+def test_what_is_all_but_impossible_is_not_called_so(tmp_path):
+    fit = forebear.corHMM(*forebear.demo_data(), model="ER", p=1e-9, root_p=[1, 1e-40])
+    assert forebear.origins(fit, "live young").once == 0  # it is under 1e-24
+    reconstruction_axes(fit, k=1, method="pivot", max_samples=20, rng=1).save(tmp_path)
+    text = read_page(tmp_path).text
+    assert "The state at the root was eggs (over 99.9%)" in text
+    assert "under 0.1% over 99.9%" in text and " 0%" not in text
+    assert "The root was eggs (over 99.9%), live young (under 0.1%)." in repr(fit)
+
+
 def test_bad_input(fit, axes, tmp_path):
     with pytest.raises(ForebearError, match="reconstruction_axes"):
         save_axes(fit, tmp_path)

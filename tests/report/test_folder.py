@@ -132,9 +132,15 @@ def test_no_cell_is_a_formula_and_none_is_changed_otherwise(tmp_path_factory, wo
                 assert cell == word
 
 
-@given(st.floats(1e-300, 1 - 1e-9))
+@given(st.floats(0, 1, exclude_min=True, exclude_max=True))
 def test_doubt_is_never_rounded_away(share):
     assert percent(share) not in ("0%", "0.0%", "100%", "100.0%")
+
+
+def test_a_missing_share_is_left_blank(tmp_path):
+    with results_folder(tmp_path, "Title") as out:
+        out.table(pd.DataFrame({"weight": [np.nan, 0.5]}), shares=["weight"])
+    assert "weight 50%" in read_page(tmp_path).text
 
 
 @given(st.lists(st.text('=-1 ,"\r\nñx', min_size=1, max_size=4), min_size=3, max_size=3))

@@ -11,6 +11,7 @@ from forebear._display import Sections
 from forebear.corhmm._fit import fit_structure, model_of_table
 from forebear.corhmm._result import CorHMMFit
 from forebear.errors import ForebearError, check_choice, warn
+from forebear.exact._shares import percent
 from forebear.markov import Estimate, as_estimate, index_matrix
 from forebear.markov._structures import independent_index, rates_of, stack_classes
 from forebear.tree import Tree
@@ -141,7 +142,7 @@ class CorrelationTest(Sections, Mapping[str, CorHMMFit]):
         return float(weights[weights.index.str.contains("correlated")].sum())
 
     def _sections(self) -> tuple[str, list[tuple[str, pd.DataFrame]]]:
-        title = f"The correlated models have {self.support:.0%} of the AIC weight."
+        title = f"The correlated models have {percent(self.support)} of the AIC weight."
         return title, [("Models", getModelTable(self).round(3))]
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from forebear.errors import listing
+from forebear.exact._shares import percents
 from forebear.markov import Estimate, Model, stationary_distribution
 from forebear.markov._profile import is_quick_to_profile, rate_table
 from forebear.markov._reconstruct import ancestor_index, clade_likelihoods, entropy_bits
@@ -209,7 +210,8 @@ class CorHMMFit:
             f"Rates, in changes per unit of branch length{intervals if estimate.n_starts else ''}:",
         ]
         at_root = estimate.chain.marginals[model.tree.Ntip].reshape(model.rate_cat, -1).sum(axis=0)
-        likeliest = [f"{model.tips.states[i]} ({at_root[i]:.0%})" for i in np.argsort(-at_root)[:4]]
+        shares = percents(at_root)
+        likeliest = [f"{model.tips.states[i]} ({shares[i]})" for i in np.argsort(-at_root)[:4]]
         below = [f"The root was {', '.join(likeliest)}."]
         if estimate.n_starts:
             outcome = "converged" if estimate.converged else "did not converge"

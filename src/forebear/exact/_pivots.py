@@ -14,6 +14,7 @@ from forebear.exact._ancestry import Ancestry
 from forebear.exact._display import Summary
 from forebear.exact._mixture import Mixture, as_mixture
 from forebear.exact._scenario import Scenario, describe
+from forebear.exact._shares import percent
 from forebear.exact._spread import Spreader, rough_reach
 from forebear.exact._tables import ancestor_states, state_table
 from forebear.exact._words import Clades
@@ -77,7 +78,7 @@ class PivotAxes(Summary):
     def _summary(self) -> tuple[str, pd.DataFrame]:
         if len(self.axes) == 1:
             return "One axis holds every history.", pd.DataFrame()
-        words = f"{len(self.axes)} axes explain {self.explained:.0%} of the doubt about the ancestors."
+        words = f"{len(self.axes)} axes explain {percent(self.explained)} of the doubt about the ancestors."
         return words, self.table[["probability", "definition"]]
 
 

@@ -15,6 +15,7 @@ from forebear.exact._ancestry import Ancestry
 from forebear.exact._display import Summary
 from forebear.exact._entropy import nearest_entropy
 from forebear.exact._mixture import as_mixture
+from forebear.exact._shares import percent
 from forebear.exact._tables import history_table
 from forebear.exact._top import rank_histories
 from forebear.exact._words import Clades, are_codes
@@ -151,7 +152,7 @@ class ContestedRegions(Summary):
             return f"No contested region: each ancestor has a state of probability {_SETTLED}+.", self.table
         which = f"{len(self):,} most contested of " * (len(self) < self.n_found)
         found = f"{self.n_found:,} regions" if self.n_found > 1 else "one contested region"
-        words = f"{self.share:.0%} of the doubt about the ancestors lies in the {which}{found}."
+        words = f"{percent(self.share)} of the doubt about the ancestors lies in the {which}{found}."
         return words, self.table.drop(columns=["ancestor", "entropy"])
 
 

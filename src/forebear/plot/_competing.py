@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from forebear._limits import check_count
 from forebear.errors import ForebearError
+from forebear.exact._shares import percent
 from forebear.plot._canvas import (
     FONT_SIZE,
     PAGE_WIDTH,
@@ -68,10 +69,6 @@ def _side_by_side(
     return ax, drawings
 
 
-def _share(probability: float) -> str:
-    return f"{probability:.0%}" if 0.01 <= probability <= 0.99 else f"{100 * probability:.3g}%"
-
-
 def _accounts(axes: Any) -> tuple[Any, np.ndarray, list[np.ndarray]]:
     """A chain on the tree, (axes, ancestors, states) probabilities, and each axis's telling 0-based nodes."""
     from forebear.exact import PivotAxes
@@ -124,7 +121,7 @@ def plot_axes(
     chain, within, keys = _accounts(axes)
     tree, probability = chain.tree, axes.table["probability"]
     palette, data = state_colors(axes.states, colors), tip_weights(chain, len(axes.states))
-    tips, titles = [data] * len(keys), [f"Axis {axis}: {_share(p)}" for axis, p in probability.items()]
+    tips, titles = [data] * len(keys), [f"Axis {axis}: {percent(p)}" for axis, p in probability.items()]
     names = [display_name(name) for name in tree.tip_label] if tree.Ntip <= MOST_TIPS_IN_A_COLUMN else None
     gap = np.ptp(within, axis=0).max(axis=1)
     widest = np.argsort(-gap, kind="stable")[:_MOST_ZOOMED]
@@ -204,7 +201,7 @@ def plot_region(
         region.state_df[local.nodes + 1].to_numpy()[: check_count("n_histories", n_histories, least=0)] - 1
     )
     palette, nodes = state_colors(region.states, colors), np.arange(tree.Nnode) + tree.Ntip
-    titles = [f"History {rank}: {_share(p)}" for rank, p in region.posterior.iloc[: len(histories)].items()]
+    titles = [f"History {rank}: {percent(p)}" for rank, p in region.posterior.iloc[: len(histories)].items()]
     ax, drawings = _side_by_side(
         tree, names, ["All histories", *titles], ax, 0.17, use_edge_length=use_edge_length
     )

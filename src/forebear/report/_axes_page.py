@@ -8,6 +8,8 @@ import pandas as pd
 
 from forebear import __version__, plot
 from forebear._work import progress_bar
+from forebear.errors import counted
+from forebear.exact._shares import percent, short_of_certain
 from forebear.exact._words import are_codes
 from forebear.markov._profile import rate_table
 from forebear.plot._drawing import MOST_TIPS_IN_A_COLUMN
@@ -15,13 +17,12 @@ from forebear.report._axes_files import TREE_FILE
 from forebear.report._finding import (
     N_NAMED_ON_SMALL_TREES,
     N_NAMED_REGIONS,
-    counted,
     finding,
     odds,
     stability,
 )
 from forebear.report._folder import Results
-from forebear.report._page import number, percent
+from forebear.report._page import number
 from forebear.report._study import N_TOP, Study
 
 _MOST_DRAWN_AXES = 12
@@ -200,13 +201,14 @@ def _ancestors(out: Results, study: Study) -> None:
 def _changes(out: Results, study: Study) -> None:
     out.heading("Changes and origins")
     origins, changes = study.origins, study.transitions.changes
+    # Their far tails are dropped, so a 0 or a 1 here is no proof.
     shown = {
         "State": origins["state"],
-        "At the root": origins["at_root"],
+        "At the root": short_of_certain(origins["at_root"]),
         "Branches on which it arose": origins["mean"],
         "95% interval": [f"{low:,} to {high:,}" for low, high in zip(origins["lower"], origins["upper"])],
-        "Evolved once": origins["once"],
-        "Several times": origins["several"],
+        "Evolved once": short_of_certain(origins["once"]),
+        "Several times": short_of_certain(origins["several"]),
     }
     caption = (
         "Did a state evolve once or several times? These probabilities count the root's state as one origin."
@@ -231,10 +233,11 @@ def _how_many(out: Results, study: Study) -> None:
     )
     error = "" if entropy.exact else f" (standard error {entropy.se:.1g})"
     covered = entropy.coverage if sample.coverage is None else sample.coverage
+    covered = max(covered or 0.0, 1e-300)  # on a large tree it underflows
     out.paragraph(
         f"The joint entropy is {entropy.bits:,.1f} bits{error}: as much doubt as if {effective} histories were "
         f"equally likely. The distinct histories among the {counted(sample.n_draws, 'draw')} hold "
-        f"{percent(max(covered or 0.0, 1e-300))} of the probability.{_on_one_tree(study)}"
+        f"{percent(covered)} of the probability.{_on_one_tree(study)}"
     )
     states, first = top.state_df.to_numpy() - 1, study.axes.tree.Ntip
 

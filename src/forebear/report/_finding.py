@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from forebear.errors import counted
-from forebear.report._page import percent
+from forebear.exact._shares import percent, percents
 from forebear.report._study import Study
 
 N_NAMED_REGIONS, N_NAMED_ON_SMALL_TREES = 5, 3
@@ -21,7 +21,8 @@ def odds(probabilities: np.ndarray, states: Sequence[str]) -> str:
     'dry (68%) or wet (30%)'
     """
     likeliest = [s for s in np.argsort(-probabilities, kind="stable")[:3] if probabilities[s] >= 0.05]
-    return " or ".join(f"{states[s]} ({percent(probabilities[s])})" for s in likeliest) or "any of many"
+    shares = percents(probabilities)
+    return " or ".join(f"{states[s]} ({shares[s]})" for s in likeliest) or "any of many"
 
 
 def _events(row: Any, states: Sequence[str]) -> str:

@@ -12,10 +12,10 @@ import pandas as pd
 from forebear import plot
 from forebear._work import progress_bar
 from forebear.errors import counted
+from forebear.exact._shares import percent, percents
 from forebear.exact._words import Clades
 from forebear.markov import Estimate
 from forebear.report._folder import Results
-from forebear.report._page import percent
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +58,10 @@ class TraitFit:
             choice = f"the model is {self.best}, the simplest, as the tips are too few for AICc"
         else:
             choice = f"the best model is {self.best}, with {percent(weight)} of the AICc weight"
-        root = self.probabilities.iloc[0].nlargest(3)
+        root = self.probabilities.iloc[0]
+        shares = dict(zip(root.index, percents(root)))
         at_root = " or ".join(
-            f"'{state}' ({percent(p)})" for state, p in root.items() if p >= root.max() / 20
+            f"'{state}' ({shares[state]})" for state, p in root.nlargest(3).items() if p >= root.max() / 20
         )
         return f"For '{self.trait}', {choice}. At its fitted rates, the root was {at_root}."
 

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from forebear import __version__
+from forebear.exact._shares import percent
 
 MOST_ROWS = 30
 
@@ -25,22 +26,11 @@ def number(value: float) -> str:
     return f"{value:,.2f}".removesuffix(".00") if 10 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
-def percent(share: float) -> str:
-    """A share in words that neither round doubt away nor call the rare impossible.
-
-    >>> [percent(x) for x in (0.4249, 0.0097, 0.9999, 1e-30, 1.0)]
-    ['42%', '1.0%', 'over 99.9%', 'under 0.1%', '100%']
-    """
-    if 0 < share < 0.001:
-        return "under 0.1%"
-    if 0.999 < share < 1 - 1e-12:
-        return "over 99.9%"
-    return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share <= 0.999 else f"{share:.0%}"
-
-
-def _cell(value: Any) -> str:
+def _cell(value: Any, is_share: bool) -> str:
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
+    if is_share:
+        return percent(value)
     return number(float(value)) if isinstance(value, Real) and not isinstance(value, Integral) else str(value)
 
 
@@ -64,13 +54,12 @@ class Page:
             header[0] = ""
         if len(frame) > MOST_ROWS:
             caption = f"{caption} The first {MOST_ROWS} of {len(frame):,} rows are shown."
-        words = [percent if name in shares else _cell for name in header]
         self.add(
             "table",
             header=header,
             numeric=[dtype.kind in "iuf" for dtype in shown.dtypes],
             rows=[
-                [word(value) for word, value in zip(words, row)]
+                [_cell(value, name in shares) for name, value in zip(header, row)]
                 for row in shown.itertuples(index=False, name=None)
             ],
             caption=caption,
