@@ -1,6 +1,5 @@
 from ._ages import plot_node_ages as plot_node_ages
 from ._canvas import FONT_SIZE as FONT_SIZE
-from ._canvas import PLAIN as PLAIN
 from ._canvas import add_legend as add_legend
 from ._canvas import label_axes as label_axes
 from ._canvas import off_screen as off_screen
@@ -13,6 +12,7 @@ from ._coordinates import tree_coordinates as tree_coordinates
 from ._drawing import TreeDrawing as TreeDrawing
 from ._drawing import draw_tree as draw_tree
 from ._drawing import tree_size as tree_size
+from ._fonts import PLAIN as PLAIN
 from ._maps import add_simmap_legend as add_simmap_legend
 from ._maps import plot_density_map as plot_density_map
 from ._maps import plotSimmap as plotSimmap

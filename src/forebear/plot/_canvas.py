@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
+from unicodedata import east_asian_width
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,9 +15,8 @@ from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
 from forebear.errors import ForebearError
+from forebear.plot._fonts import as_spelled, font_families
 
-# Text properties under which a name such as $x_1$ is shown as it is spelled.
-PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 FONT_SIZE = 8.0
 PAGE_WIDTH = 7.0  # inches: two columns of a journal
 
@@ -86,10 +86,15 @@ def size_in_points(ax: Axes) -> tuple[float, float]:
     return box.width * 72 / ax.figure.dpi, box.height * 72 / ax.figure.dpi
 
 
+def _breadth(text: str) -> int:
+    """Its length, counting twice each character that is as wide as a Chinese one."""
+    return len(text) if text.isascii() else sum(1 + (east_asian_width(one) in "WF") for one in text)
+
+
 def text_width(texts: Iterable[str], size: float) -> float:
     """About the width in points of the widest text, judged from the few with most letters."""
-    font = FontProperties(size=size)
-    longest = sorted(texts, key=len)[-3:]
+    longest = sorted(texts, key=_breadth)[-3:]
+    font = FontProperties(family=font_families(*longest), size=size)
     widths = (text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] for text in longest)
     return max(widths, default=0.0)
 
@@ -97,7 +102,7 @@ def text_width(texts: Iterable[str], size: float) -> float:
 def set_title(ax: Axes, title: str | None) -> None:
     """A title in the house style, if there is one."""
     if title is not None:
-        ax.set_title(title, fontsize=FONT_SIZE + 1, **PLAIN)
+        ax.set_title(title, fontsize=FONT_SIZE + 1, **as_spelled(title))
 
 
 def label_axes(ax: Axes, xlabel: str | None, ylabel: str | None, title: str | None = None) -> None:
@@ -105,8 +110,8 @@ def label_axes(ax: Axes, xlabel: str | None, ylabel: str | None, title: str | No
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_linewidth(0.6)
     ax.tick_params(labelsize=FONT_SIZE, width=0.6, length=3)
-    ax.set_xlabel(xlabel or "", fontsize=FONT_SIZE + 1, **PLAIN)
-    ax.set_ylabel(ylabel or "", fontsize=FONT_SIZE + 1, **PLAIN)
+    ax.set_xlabel(xlabel or "", fontsize=FONT_SIZE + 1, **as_spelled(xlabel))
+    ax.set_ylabel(ylabel or "", fontsize=FONT_SIZE + 1, **as_spelled(ylabel))
     set_title(ax, title)
 
 
@@ -155,6 +160,6 @@ def add_legend(
         **place,
     )
     for text, name in zip(legend.get_texts(), names):
-        text.set(text=name, **PLAIN)
-    legend.get_title().set(**PLAIN)
+        text.set(text=name, **as_spelled(name))
+    legend.get_title().set(**as_spelled(title))
     return legend

@@ -12,13 +12,13 @@ from forebear.exact._shares import percent
 from forebear.plot._canvas import (
     FONT_SIZE,
     PAGE_WIDTH,
-    PLAIN,
     add_legend,
     own_axes,
     size_in_points,
     text_width,
 )
 from forebear.plot._drawing import MOST_TIPS_IN_A_COLUMN, SURE, TreeDrawing, draw_tree
+from forebear.plot._fonts import as_spelled
 from forebear.plot._given import is_axes
 from forebear.plot._marks import LEAST_SLICE, add_dots, add_pies
 from forebear.plot._options import known_arguments
@@ -65,7 +65,7 @@ def _side_by_side(
         drawings.append(draw_tree(tree, panel, show_tip_label=False, color=None, **options))
         if names and room and (column == n_columns - 1 or place == len(titles) - 1):
             drawings[-1].name_tips(names, font)
-        ax.text((column + 0.5) * each, top, title, ha="center", va="top", size=FONT_SIZE, **PLAIN)
+        ax.text((column + 0.5) * each, top, title, ha="center", va="top", size=FONT_SIZE, **as_spelled(title))
     return ax, drawings
 
 

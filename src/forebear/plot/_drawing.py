@@ -11,8 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
 from forebear.errors import ForebearError
-from forebear.plot._canvas import FONT_SIZE, PAGE_WIDTH, PLAIN, own_axes, size_in_points, text_width
+from forebear.plot._canvas import FONT_SIZE, PAGE_WIDTH, own_axes, size_in_points, text_width
 from forebear.plot._coordinates import DIRECTIONS, Coordinates, tree_coordinates
+from forebear.plot._fonts import as_spelled
 from forebear.plot._marks import add_bars, add_blocks, add_dots, add_lines, add_pies, add_segments
 from forebear.plot._palette import GREY, INK
 from forebear.tree._branches import check_tree
@@ -172,7 +173,7 @@ class TreeDrawing:
         size = times * float(np.clip(0.7 * self.spacing, 5, FONT_SIZE))
         usual: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": size, "bbox": box, "zorder": 5}
         for (x, y), text in zip(self.xy[list(nodes)], texts):
-            self.ax.text(x, y, str(text), in_layout=False, **PLAIN | usual | style)
+            self.ax.text(x, y, str(text), in_layout=False, **as_spelled(text) | usual | style)
 
     def name_tips(
         self, names: Sequence[str], size: float, colors: Any = INK, font: int = 3, offset: float = 0.0
@@ -204,7 +205,7 @@ class TreeDrawing:
     ) -> None:
         outward = self.coordinates.outward(rank)
         degrees = np.degrees(np.arctan2(outward[:, 1], outward[:, 0]))
-        style: dict[str, Any] = PLAIN | {
+        style: dict[str, Any] = as_spelled(*names) | {
             "fontsize": size,
             "va": "center",
             "rotation_mode": "anchor",

@@ -12,8 +12,9 @@ from forebear._limits import check_number
 from forebear.errors import ForebearError
 from forebear.mapping import DensityMap, Simmap, as_maps
 from forebear.mapping._maps import Maps
-from forebear.plot._canvas import FONT_SIZE, PLAIN, add_legend, own_panels, set_title
+from forebear.plot._canvas import FONT_SIZE, add_legend, own_panels, set_title
 from forebear.plot._drawing import TreeDrawing, last_drawing, tree_size
+from forebear.plot._fonts import as_spelled
 from forebear.plot._options import known_arguments, styled_tree
 from forebear.plot._palette import INK, as_colors, state_colors
 from forebear.tree import Tree
@@ -231,7 +232,7 @@ def _add_key(ax: Axes, shades: LinearSegmentedColormap, title: str) -> None:
     place = ax.inset_axes((0.3, -1.8 * height, 0.4, height))
     key = ax.figure.colorbar(ScalarMappable(Normalize(0, 1), shades), place, orientation="horizontal")
     key.set_ticks([0, 0.5, 1], labels=["0", "0.5", "1"], fontsize=FONT_SIZE)
-    key.set_label(title, fontsize=FONT_SIZE, **PLAIN)
+    key.set_label(title, fontsize=FONT_SIZE, **as_spelled(title))
     place.tick_params(width=0.6, length=2)
     place.spines["outline"].set_linewidth(0.4)
 

@@ -11,7 +11,8 @@ from matplotlib.path import Path
 from forebear._limits import check_count
 from forebear.errors import ForebearError, check_choice
 from forebear.markov import as_estimate, check_rate_matrix
-from forebear.plot._canvas import FONT_SIZE, PLAIN, own_panels, set_title
+from forebear.plot._canvas import FONT_SIZE, own_panels, set_title
+from forebear.plot._fonts import as_spelled
 from forebear.plot._palette import GREY, INK, as_colors, axis_colors, state_colors
 
 MOST_ARROWS = 12  # past this, a grid of rates reads better
@@ -117,7 +118,7 @@ def _draw_states(ax: Axes, names: tuple[str, ...], colors: np.ndarray, radius: f
         ax.add_patch(Circle((x, y), radius, facecolor=color, edgecolor="none"))
         side = 1 if y > 0.01 else -1
         where: dict[str, Any] = {"ha": "center", "va": "bottom" if side > 0 else "top"}
-        ax.text(x, y + side * (radius + 0.05), name, fontsize=size + 1, **where, **PLAIN)
+        ax.text(x, y + side * (radius + 0.05), name, fontsize=size + 1, **where, **as_spelled(name))
     ax.set(xlim=(-1.45, 1.45), ylim=(-0.65, 0.65) if len(names) == 2 else (-1.4, 1.45), aspect="equal")
     ax.set_axis_off()
 
@@ -147,10 +148,9 @@ def _draw_grid(ax: Axes, rates: np.ndarray, names: tuple[str, ...], size: float)
     k, top = len(names), np.nanmax(rates) or 1.0
     image = ax.imshow(rates, cmap="Blues", vmin=0, vmax=top)
     size = min(size, 300 / k)
-    ax.set_xticks(
-        range(k), labels=names, rotation=45, ha="right", rotation_mode="anchor", fontsize=size, **PLAIN
-    )
-    ax.set_yticks(range(k), labels=names, fontsize=size, **PLAIN)
+    style = as_spelled(*names) | {"fontsize": size}
+    ax.set_xticks(range(k), labels=names, rotation=45, ha="right", rotation_mode="anchor", **style)
+    ax.set_yticks(range(k), labels=names, **style)
     ax.set_xlabel("To", fontsize=FONT_SIZE + 1)
     ax.set_ylabel("From", fontsize=FONT_SIZE + 1)
     if k > 10:

@@ -11,7 +11,8 @@ from matplotlib.ticker import MaxNLocator
 
 from forebear._limits import check_count
 from forebear.plot import _palette
-from forebear.plot._canvas import FONT_SIZE, PAGE_WIDTH, PLAIN, add_legend, label_axes, own_axes
+from forebear.plot._canvas import FONT_SIZE, PAGE_WIDTH, add_legend, label_axes, own_axes
+from forebear.plot._fonts import as_spelled
 from forebear.plot._given import checked_clusters, consensus_of, is_axes, state_names, state_numbers
 from forebear.plot._marks import add_lines
 from forebear.plot._palette import GREY, INK, axis_colors
@@ -32,16 +33,17 @@ def _show(
 
 
 def _strip(
-    ax: Axes, member: np.ndarray, colors: np.ndarray, left: float, right: float
-) -> list[tuple[int, float]]:
-    """Colour each run of rows by its group, and return each run's group and middle."""
+    ax: Axes, member: np.ndarray, names: list[str], colors: np.ndarray, left: float, right: float
+) -> None:
+    """Colour each run of rows by its group, and name it on the y axis. Group -1 is noise."""
     edges = np.append(np.flatnonzero(np.diff(member, prepend=-2)), len(member))
     groups, colors = member[edges[:-1]], np.vstack([colors, to_rgba_array(GREY)])
     ax.barh(
         edges[:-1] + 0.5, right - left, np.diff(edges), left, align="edge", color=colors[groups], linewidth=0
     )
     wide = np.diff(edges) > len(member) / 50  # enough to bear a label
-    return list(zip(groups[wide].tolist(), ((edges[:-1] + edges[1:] + 1) / 2)[wide].tolist()))
+    labels = [[*names, "Noise"][group] for group in groups[wide]]
+    ax.set_yticks(((edges[:-1] + edges[1:] + 1) / 2)[wide], labels, **as_spelled(*labels))
 
 
 def plot_raw_recon(
@@ -106,13 +108,14 @@ def plot_raw_recon(
     if cluster_assignments is not None or is_axes(state_matrix):
         left -= 0.035 * n_columns
         member = groups.member[order]
-        runs = _strip(ax, member, axis_colors(groups.ids, cluster_colors), left, left + 0.027 * n_columns)
-        ax.set_yticks([middle for _, middle in runs], [[*groups.names, "Noise"][g] for g, _ in runs], **PLAIN)
+        _strip(
+            ax, member, groups.names, axis_colors(groups.ids, cluster_colors), left, left + 0.027 * n_columns
+        )
         ax.hlines(np.flatnonzero(np.diff(member)) + 1.5, left, n_columns + 0.5, color="white", linewidth=1.2)
     else:
         ax.yaxis.set_major_locator(MaxNLocator(6, integer=True))
     ticks = _spread(n_columns, 8)
-    ax.set_xticks(ticks + 1, [str(labels[tick]) for tick in ticks], **PLAIN)
+    ax.set_xticks(ticks + 1, [str(label) for label in labels[ticks]], **as_spelled(*labels[ticks]))
     ax.set(xlim=(left, n_columns + 0.5), ylim=(n_rows + 0.5, 0.5))
     label_axes(ax, xlab, ylab, main)
     ax.spines[:].set_visible(False)
@@ -169,7 +172,7 @@ def plot_consensus(consensus: Any, cluster_colors: Any = None, *, ax: Axes | Non
     shown, blues = order[_spread(n, 500)], colormaps["Blues"](np.linspace(0, 1, 101))
     together = np.asarray(consensus.co_association)[np.ix_(shown, shown)]
     _show(ax, (100 * together).round().astype(int), blues, (0, 1, n + 0.5, 0.5))
-    runs = _strip(ax, groups.member[order], colors, 1.01, 1.035)
+    _strip(ax, groups.member[order], groups.names, colors, 1.01, 1.035)
     if n > 1:
         corners, group = _dendrogram(linkage, order, groups.member)
         scale = -0.48 / (linkage[:, 2].max() or 1.0)
@@ -191,7 +194,6 @@ def plot_consensus(consensus: Any, cluster_colors: Any = None, *, ax: Axes | Non
 
     ax.set(xlim=(-0.5, 1.035), ylim=(n + 0.5, 0.5), xticks=[])
     ax.yaxis.tick_right()
-    ax.set_yticks([middle for _, middle in runs], [groups.names[g] for g, _ in runs], **PLAIN)
     ax.tick_params(labelsize=FONT_SIZE, length=0)
     ax.spines[:].set_visible(False)
     key = ax.inset_axes((0.5, -0.05, 0.3, 0.025))

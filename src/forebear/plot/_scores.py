@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from forebear.errors import ForebearError
-from forebear.plot._canvas import FONT_SIZE, PLAIN, label_axes, own_axes
+from forebear.plot._canvas import FONT_SIZE, label_axes, own_axes
+from forebear.plot._fonts import as_spelled
 from forebear.plot._given import checked_clusters, consensus_of, is_axes
 from forebear.plot._palette import INK, axis_colors
 
@@ -119,7 +120,7 @@ def plot_stacked_densities(
             possible = grid <= (np.inf if best_lnlik is None else max(best_lnlik, own.max()))
             top = 0.88 * density / density.max() - row
             ax.fill_between(grid[possible], -row, top[possible], color=color, linewidth=0.5)
-    ax.set_yticks(0.3 - np.arange(len(names)), names, **PLAIN)
+    ax.set_yticks(0.3 - np.arange(len(names)), names, **as_spelled(*names))
     ax.set_ylim(0.9 - max(len(names), 1), 1)
     _mark_best(ax, best_lnlik)
     label_axes(ax, xlab, None)

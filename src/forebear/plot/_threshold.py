@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from forebear.errors import ForebearError
-from forebear.plot._canvas import FONT_SIZE, PLAIN, label_axes, own_panels
+from forebear.plot._canvas import FONT_SIZE, label_axes, own_panels
 from forebear.plot._drawing import tree_size
 from forebear.plot._options import known_arguments
 from forebear.plot._palette import GREY, INK, axis_colors, state_colors
@@ -130,4 +130,4 @@ def _draw_trace(ax: Axes, fit: ThresholdFit, name: str, values: np.ndarray, row:
     label_axes(ax, "Generation", name)
     ess, r_hat = fit.diagnostics.iloc[row]
     verdict = f"ESS {ess:,.0f}, R-hat {r_hat:.2f}" if np.isfinite(ess) else "Too short to judge"
-    ax.set_title(verdict, loc="right", fontsize=FONT_SIZE, **PLAIN)
+    ax.set_title(verdict, loc="right", fontsize=FONT_SIZE)

@@ -6,7 +6,8 @@ import numpy as np
 
 from forebear.errors import ForebearError
 from forebear.mapping._events import changes_by_map
-from forebear.plot._canvas import FONT_SIZE, PLAIN, label_axes, own_panels
+from forebear.plot._canvas import FONT_SIZE, label_axes, own_panels
+from forebear.plot._fonts import as_spelled
 from forebear.plot._palette import INK, axis_colors
 
 
@@ -57,7 +58,7 @@ def plot_transition_summary(simmap_summaries: Any, cols: Any = None, *, axes: An
         rows,
         labels=[kind.replace(",", " → ") if kind.count(",") == 1 else kind for kind in kinds],
         fontsize=size,
-        **PLAIN,
+        **as_spelled(*kinds),
     )
     for ax in (left, right):
         ax.set_ylim(len(kinds) - 0.4, -0.6)

@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from forebear._limits import check_count
 from forebear.errors import ForebearError, warn
 from forebear.joining import RowOrders, TiedTrees
-from forebear.plot._canvas import FONT_SIZE, PAGE_WIDTH, PLAIN, own_panels
+from forebear.plot._canvas import FONT_SIZE, PAGE_WIDTH, own_panels
+from forebear.plot._fonts import as_spelled
 from forebear.plot._options import known_arguments, styled_tree
 from forebear.plot._palette import axis_colors
 from forebear.tree._splits import topology_numbers, tree_list
@@ -115,5 +116,5 @@ def plot_trees(
         if letters <= 2:  # turned with its branch, a b reads as a q
             for text in ax.texts:
                 text.set(rotation=0, ha="center")
-        ax.set_title(name, fontsize=FONT_SIZE, **PLAIN)
+        ax.set_title(name, fontsize=FONT_SIZE, **as_spelled(name))
     return panels[: len(shown)]

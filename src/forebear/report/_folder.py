@@ -96,18 +96,21 @@ class Results:
 
     def figure(self, name: str, draw: Callable[[], Any], caption: str = "") -> None:
         """Save and show the figure of the Axes that ``draw`` returns."""
-        from matplotlib import rc_context
+        from matplotlib import rc_context, rcParams
 
         from forebear.plot import off_screen
+        from forebear.plot._fonts import uses_fallback
 
         file = f"{name}.{self._figure_format}"
-        with _DRAWING, off_screen(), rc_context(_SAVING), warnings.catch_warnings():
-            if self._figure_format == "svg":  # its letters come from the reader's fonts, not matplotlib's
-                warnings.filterwarnings("ignore", "Glyph .* missing from")
+        settings = _SAVING | {"savefig.format": self._figure_format}
+        with _DRAWING, off_screen(), rc_context(settings), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from")  # the figure warns once, if it matters
             figure = np.ravel(draw())[0].figure
             if engine := figure.get_layout_engine():  # left to savefig, the layout costs a second drawing
                 engine.execute(figure)
                 figure.set_layout_engine(None)
+            if self._figure_format == "pdf" and uses_fallback(figure):
+                rcParams["pdf.fonttype"] = 3  # many of those are not TrueType, as type 42 must be
             saved = {}
             for kind in {self._figure_format, *["svg"] * self._paged}:
                 figure.savefig(buffer := io.BytesIO(), format=kind, dpi=300, metadata=_UNDATED[kind])
