@@ -33,6 +33,21 @@ def test_the_likelihood_ratio_test(ER, ARD):
         fb.likelihood_ratio_test(ER, fb.corHMM(TREE, TABLE.iloc[5:]))
 
 
+def test_fits_to_another_trait_are_not_compared(ER, ARD):
+    trait = TABLE.columns[1]
+    other = fb.corHMM(TREE, TABLE.assign(**{trait: np.roll(TABLE[trait], 7)}))
+    with pytest.raises(fb.ForebearError, match="different tips or traits"):
+        fb.likelihood_ratio_test(ER, other)
+    with pytest.warns(fb.ForebearWarning, match="cannot be compared"):
+        fb.getModelTable([ER, other])
+    renumbered = fb.read_tree(text=fb.write_tree(fb.ladderize(TREE)))
+    same = fb.corHMM(renumbered, TABLE)
+    assert renumbered.tip_label != TREE.tip_label
+    assert fb.likelihood_ratio_test(ER, same).statistic == pytest.approx(
+        2 * (ARD.loglik - ER.loglik), abs=1e-6
+    )
+
+
 def test_each_end_of_an_interval_is_two_units_down_the_profile(ARD):
     ranges = fb.ComputeCI(ARD).all_ranges
     ends = [(n, end) for n in (0, 1) for end in ranges.iloc[1:3, n] if 0 < end < np.inf]

@@ -18,15 +18,20 @@ from forebear.tree import Tree
 
 
 def _same_data(first: Estimate, second: Estimate) -> bool:
-    def scored(estimate: Estimate) -> dict[str, bool]:
-        return dict(
-            zip(estimate.model.tree.tip_label, (estimate.model.tips.likelihood == 0).any(axis=1).tolist())
-        )
-
+    """Whether the same tips are scored, and fall into the same groups whatever their states are called."""
     a, b = first.model, second.model
+    if a.lewis != b.lewis or len(a.tips.traits) != len(b.tips.traits):
+        return False
     if a.tips is b.tips:
-        return a.lewis == b.lewis
-    return a.lewis == b.lewis and len(a.tips.traits) == len(b.tips.traits) and scored(first) == scored(second)
+        return True
+    if set(a.tree.tip_label) != set(b.tree.tip_label):
+        return False
+    rows = pd.Index(b.tree.tip_label).get_indexer(a.tree.tip_label)
+    ours, theirs = a.tips.likelihood > 0, b.tips.likelihood[rows] > 0
+    certain = (ours.sum(axis=1) == 1) & (theirs.sum(axis=1) == 1)
+    paired = ours[certain].T @ theirs[certain]  # (our states, their states)
+    one_to_one = max(paired.sum(axis=0).max(), paired.sum(axis=1).max()) <= 1
+    return bool(one_to_one) and np.array_equal(ours.all(axis=1), theirs.all(axis=1))
 
 
 def getModelTable(model_list: Any, type: str = "AIC") -> pd.DataFrame:
