@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_hex
 
@@ -106,3 +107,16 @@ def test_a_model_can_be_seen_before_it_is_fitted():
 
 def test_numbered_colours():
     assert list(map(to_hex, state_colors(2, ["DodgerBlue4", "yellow2"]))) == ["#104e8b", "#eeee00"]
+
+
+def test_a_map_takes_the_offset_of_names_by_either_spelling(results):
+    def place(**options):
+        return name_of_a(results[1][0].plot(**options)).get_position()[0]
+
+    assert place(label_offset=2) == place(offset=2) > place() + 2
+
+
+def test_one_axes_for_each_panel_is_enough():
+    fit = fb.fitMk(TREE, TRAIT | {"c": "damp"}, model="SYM")
+    given = pyplot.subplots(1, 3)[1]
+    assert list(fb.plot_batch_profile_lik(fb.get_batch_profile_lik(fit, 10, 3), axes=given)) == list(given)

@@ -13,6 +13,9 @@ from ._drawing import TreeDrawing as TreeDrawing
 from ._drawing import draw_tree as draw_tree
 from ._drawing import tree_size as tree_size
 from ._fonts import PLAIN as PLAIN
+from ._labels import edgelabels as edgelabels
+from ._labels import nodelabels as nodelabels
+from ._labels import tiplabels as tiplabels
 from ._maps import add_simmap_legend as add_simmap_legend
 from ._maps import plot_density_map as plot_density_map
 from ._maps import plotSimmap as plotSimmap
@@ -22,10 +25,7 @@ from ._palette import GREY as GREY
 from ._palette import INK as INK
 from ._palette import axis_colors as axis_colors
 from ._palette import state_colors as state_colors
-from ._phylo import edgelabels as edgelabels
-from ._phylo import nodelabels as nodelabels
 from ._phylo import plot_phylo as plot_phylo
-from ._phylo import tiplabels as tiplabels
 from ._posteriors import plot_map_summary as plot_map_summary
 from ._profiles import plot_batch_profile_lik as plot_batch_profile_lik
 from ._rasters import plot_consensus as plot_consensus

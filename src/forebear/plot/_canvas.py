@@ -80,6 +80,18 @@ def own_panels(
     return panels
 
 
+def own_grid(
+    axes: Iterable[Axes] | None, size: tuple[float, float], n: int, ncols: int, **options: Any
+) -> np.ndarray:
+    """The first ``n`` of the given Axes, or of the panels of a new figure that has ``ncols`` in a row."""
+    if axes is not None:
+        return own_panels(axes, size, 1, n)[:n]
+    panels = own_panels(None, size, -(-n // ncols), ncols, **options)
+    for spare in panels[n:]:
+        spare.set_axis_off()
+    return panels[:n]
+
+
 def size_in_points(ax: Axes) -> tuple[float, float]:
     """The width and height that an Axes has been given."""
     box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)

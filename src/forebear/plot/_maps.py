@@ -12,7 +12,7 @@ from forebear._limits import check_number
 from forebear.errors import ForebearError
 from forebear.mapping import DensityMap, Simmap, as_maps
 from forebear.mapping._maps import Maps
-from forebear.plot._canvas import FONT_SIZE, add_legend, own_panels, set_title
+from forebear.plot._canvas import FONT_SIZE, add_legend, own_grid, set_title
 from forebear.plot._drawing import TreeDrawing, last_drawing, tree_size
 from forebear.plot._fonts import as_spelled
 from forebear.plot._options import known_arguments, styled_tree
@@ -136,10 +136,8 @@ def plotSimmap(
     ['dry', 'wet']
     """
     maps = as_maps(tree)
-    palette, options = (
-        state_colors(maps.state_names, colors),
-        options | {"type": type, "label_offset": offset},
-    )
+    palette = state_colors(maps.state_names, colors)
+    options = {"type": type, "label_offset": offset} | options
     panels = [ax] if isinstance(tree, Simmap) else _panels(maps[0], len(maps), ax, type)
     for number, one in enumerate(maps):
         drawing, widths = _bare_tree(one.tree, panels[number], fsize, ftype, lwd, outline, options)
@@ -161,15 +159,10 @@ def _panels(tree: Tree, n: int, axes: Any, type: str) -> Any:
             f"There are {n:,} maps, and at most {MOST_PANELS} can be drawn side by side. Pass maps[0] or "
             "maps[:4], or summarise them all with describe_simmap(maps).plot() or densityMap(maps)."
         )
-    if axes is not None:
-        return own_panels(axes, (0, 0), 1, n)[:n]
     ncols = n if n <= 3 else int(np.ceil(np.sqrt(n)))
     nrows, (width, height) = -(-n // ncols), tree_size(tree, type)
     shrink = min(1, 11 / (width * ncols))
-    panels = own_panels(None, (shrink * width * ncols, max(shrink, 0.6) * height * nrows), nrows, ncols)
-    for spare in panels[n:]:
-        spare.set_axis_off()
-    return panels[:n]
+    return own_grid(axes, (shrink * width * ncols, max(shrink, 0.6) * height * nrows), n, ncols)
 
 
 @known_arguments

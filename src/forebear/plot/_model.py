@@ -11,7 +11,7 @@ from matplotlib.path import Path
 from forebear._limits import check_count
 from forebear.errors import ForebearError, check_choice
 from forebear.markov import as_estimate, check_rate_matrix
-from forebear.plot._canvas import FONT_SIZE, own_panels, set_title
+from forebear.plot._canvas import FONT_SIZE, own_grid, set_title
 from forebear.plot._fonts import as_spelled
 from forebear.plot._palette import GREY, INK, as_colors, axis_colors, state_colors
 
@@ -64,9 +64,8 @@ def plotMKmodel(
         panels.append(("Switches of class", switches, tuple(classes), axis_colors(len(classes))))
     columns = {"row": len(panels), "column": 1, "square": int(np.ceil(np.sqrt(len(panels))))}[display]
     rows, side = -(-len(panels) // columns), min(2.8 + 0.35 * k, 7.5)
-    axes = own_panels(
-        axes, (side * columns, side * rows * (0.55 if max(k, len(classes)) == 2 else 1)), rows, columns
-    )
+    height = side * rows * (0.55 if max(k, len(classes)) == 2 else 1)
+    axes = own_grid(axes, (side * columns, height), len(panels), columns)
     fastest = np.nanmax(np.append(rates, 0)) or 1.0
     if is_matrix and not np.nansum(rates % 1):  # the numbers of rates say nothing of their speed
         fastest = np.inf
@@ -77,8 +76,6 @@ def plotMKmodel(
             _draw_states(ax, names, shades, 0.17 * vertex_scale, FONT_SIZE * text_scale)
             _draw_arrows(ax, block, fastest / arrow_scale**2, 0.17 * vertex_scale, FONT_SIZE * text_scale)
         set_title(ax, title or None)
-    for ax in axes[len(panels) : rows * columns]:
-        ax.set_axis_off()
     return axes
 
 

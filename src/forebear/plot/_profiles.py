@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from forebear.errors import ForebearError
-from forebear.plot._canvas import label_axes, own_panels
+from forebear.plot._canvas import label_axes, own_grid
 from forebear.plot._palette import INK, as_colors
 
 
@@ -40,7 +40,7 @@ def plot_batch_profile_lik(
     n = len(corhmm_profile)
     columns = n_cols or (-(-n // n_rows) if n_rows else min(n, 4, int(np.ceil(np.sqrt(n)))))
     rows = -(-n // columns)
-    axes = own_panels(axes, (0.6 + 2.3 * columns, 2.1 * rows), rows, columns, sharey=True)
+    axes = own_grid(axes, (0.6 + 2.3 * columns, 2.1 * rows), n, columns, sharey=True)
     fill, line, dot, rule = (as_colors(color)[0] for color in (polygon_col, line_col, mle_col, ci_line_col))
     for number, (ax, (name, profile)) in enumerate(zip(axes, corhmm_profile.items())):
         x, y, top = profile.profile_table["par_value"], profile.profile_table["lnLik"], profile.best_lnLik
@@ -51,6 +51,4 @@ def plot_batch_profile_lik(
         ax.set(xscale="log", ylim=ylim or (top - 4 * ci_level, top + 0.4 * ci_level))
         ax.minorticks_off()
         label_axes(ax, xlab, None if number % columns else "Log-likelihood", name)
-    for ax in axes[n : rows * columns]:
-        ax.set_axis_off()
     return axes

@@ -10,7 +10,7 @@ from matplotlib.ticker import NullLocator
 
 from forebear.errors import ForebearError, listing
 from forebear.mapping import Recovery
-from forebear.plot._canvas import add_legend, label_axes, own_panels
+from forebear.plot._canvas import add_legend, label_axes, own_grid
 from forebear.plot._palette import INK, state_colors
 
 MOST_PANELS = 30
@@ -51,16 +51,11 @@ def plot_recovery(
     n = len(names)
     ncols = n if n <= 3 else 2 if n == 4 else 3 if n <= 9 else 4 if n <= 16 else 5
     nrows, side = -(-n // ncols), 4.2 if n == 1 else 2.7
-    if axes is None:
-        panels = own_panels(None, (side * ncols, side * nrows + 0.4), nrows, ncols)
-        for spare in panels[n:]:
-            spare.set_axis_off()
-    else:
-        panels = own_panels(axes, (0, 0), 1, n)
+    panels = own_grid(axes, (side * ncols, side * nrows + 0.4), n, ncols)
     for ax, name in zip(panels, names):
         _draw_rate(ax, name, *(table[table["rate"] == name] for table in (study.table, study.estimates)))
     _add_key(panels[n - 1 if ncols < 3 or n % ncols else n - 1 - ncols // 2])
-    return panels[:n]
+    return panels
 
 
 def _draw_rate(ax: Axes, name: str, table: pd.DataFrame, estimates: pd.DataFrame) -> None:

@@ -12,10 +12,11 @@ from forebear._files import File, staged_file
 from forebear.errors import ForebearError, check_choice
 from forebear.plot._canvas import add_legend, own_axes, set_title
 from forebear.plot._drawing import TreeDrawing, tree_size
+from forebear.plot._labels import checked_pies, nodelabels
 from forebear.plot._marks import add_dots, add_segments
 from forebear.plot._options import known_arguments, styled_tree
 from forebear.plot._palette import GREY, state_colors
-from forebear.plot._phylo import checked_pies, nodelabels, plot_phylo
+from forebear.plot._phylo import plot_phylo
 from forebear.tree import Tree
 from forebear.tree._branches import check_tree
 

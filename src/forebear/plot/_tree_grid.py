@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from forebear._limits import check_count
 from forebear.errors import ForebearError, warn
 from forebear.joining import RowOrders, TiedTrees
-from forebear.plot._canvas import FONT_SIZE, PAGE_WIDTH, own_panels
+from forebear.plot._canvas import FONT_SIZE, PAGE_WIDTH, own_grid
 from forebear.plot._fonts import as_spelled
 from forebear.plot._options import known_arguments, styled_tree
 from forebear.plot._palette import axis_colors
@@ -94,12 +94,7 @@ def plot_trees(
     ncols = min(check_count("ncols", ncols), len(shown))
     nrows = math.ceil(len(shown) / ncols)
     palette = axis_colors(int(numbers.max()), colors)
-    if axes is None:
-        panels = own_panels(None, (side * ncols, (side + 0.3) * nrows), nrows, ncols)
-        for spare in panels[len(shown) :]:
-            spare.set_axis_off()
-    else:
-        panels = own_panels(axes, (side, side), 1, len(shown))
+    panels = own_grid(axes, (side * ncols, (side + 0.3) * nrows), len(shown), ncols)
     for ax, tree, number, name in zip(panels, shown, numbers, names):
         if tree.edge_length is not None:
             tree = tree.replace(edge_length=tree.edge_length.clip(0))
@@ -117,4 +112,4 @@ def plot_trees(
             for text in ax.texts:
                 text.set(rotation=0, ha="center")
         ax.set_title(name, fontsize=FONT_SIZE, **as_spelled(name))
-    return panels[: len(shown)]
+    return panels
