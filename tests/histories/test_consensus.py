@@ -199,3 +199,11 @@ def test_importance_of_a_lone_or_missing_cluster():
         node_importance_by_cluster([[1], [2]], [1, np.nan])
     with pytest.raises(ForebearError, match="3 cluster labels for 2 histories"):
         node_importance_by_cluster([[1], [2]], [1, 2, 3])
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e300])
+def test_a_few_histories_are_clustered_alike_at_any_scale(scale):
+    distances = pdist(np.random.default_rng(1).normal(size=(12, 3)))
+    usual, scaled = (consensus_clustering(distances * by, k=3) for by in (1, scale))
+    assert scaled.clusters.tolist() == usual.clusters.tolist()
+    np.testing.assert_allclose(scaled.linkage[:, 2], usual.linkage[:, 2] * scale)

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from scipy.cluster.hierarchy import fcluster
+from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 from sklearn.cluster import DBSCAN
 from sklearn.metrics import adjusted_rand_score
 
-from forebear.histories import _agreement, _tsne
+from forebear.histories import _agreement, _tsne, _ward
 from forebear.histories._density import core_distances, dbscan
 from forebear.histories._neighbours import _calibrate, affinities, nearest_neighbours
 from forebear.histories._valleys import coordinates
@@ -93,11 +93,11 @@ def test_disagreement_counts_noise_as_apart(monkeypatch):
 
 @pytest.mark.parametrize("k", [1, 2, 7, 40])
 def test_cut_and_agreement_equal_their_peers(k):
-    linkage = _agreement.ward(pdist(cloud(40)))
-    clusters, other = _agreement.cut(linkage, k), np.arange(40) % 3
-    assert adjusted_rand_score(clusters, fcluster(linkage, k, "maxclust")) == 1
+    linkage = _ward.ward(pdist(cloud(40)))
+    clusters, other = _ward.cut(linkage, k), np.arange(40) % 3
+    assert adjusted_rand_score(clusters, hierarchy.fcluster(linkage, k, "maxclust")) == 1
     assert _agreement.adjusted_rand(clusters, other) == pytest.approx(adjusted_rand_score(clusters, other))
-    assert _agreement.cut(_agreement.ward(np.ones(780)), k).max() == k
+    assert _ward.cut(_ward.ward(np.ones(780)), k).max() == k
 
 
 @pytest.mark.parametrize("power", [1, 2, 4])
@@ -106,3 +106,12 @@ def test_coordinates_undo_a_power_of_the_distances(power):
     np.testing.assert_allclose(
         pdist(coordinates(distances**power, 300)), distances / distances.max(), atol=1e-8
     )
+
+
+@pytest.mark.parametrize("n_values", [1, 2, 26, 10**9])
+def test_ward_equals_scipy_s_even_among_ties(n_values, monkeypatch):
+    monkeypatch.setattr(_ward, "CELLS_AT_ONCE", 200)
+    rng = np.random.default_rng(n_values)
+    for n in range(2, 70):
+        distances = rng.integers(0, n_values, n * (n - 1) // 2) / n_values
+        np.testing.assert_allclose(_ward.ward(distances.copy()), hierarchy.linkage(distances, "ward"), 1e-12)

@@ -1,9 +1,8 @@
-"""How far several clusterings agree, and the tree that sums them up."""
+"""How far several clusterings agree."""
 
 import numpy as np
 
 from forebear._kernel import kernel
-from forebear.histories._states import by_first_appearance
 
 _COMPARISONS_AT_ONCE = 2e9  # lets Ctrl-C in
 
@@ -16,23 +15,6 @@ def disagreement(labels: np.ndarray) -> np.ndarray:
     for first in range(0, n, rows):
         _count_agreement(labels, first, min(first + rows, n), np.empty(n, np.int32), shares)
     return shares
-
-
-def ward(distances: np.ndarray) -> np.ndarray:
-    """SciPy's linkage by R's ward.D2, also for a lone point."""
-    from scipy.cluster.hierarchy import linkage
-
-    return linkage(distances, "ward") if len(distances) else np.empty((0, 4))
-
-
-def cut(linkage: np.ndarray, k: int) -> np.ndarray:
-    """Exactly ``k`` groups, even where heights tie, numbered from 1 by first appearance."""
-    n = len(linkage) + 1
-    above = np.arange(2 * n - 1)
-    above[linkage[: n - k, :2].astype(np.int64)] = np.arange(n, 2 * n - k)[:, None]
-    while (above != (higher := above[above])).any():
-        above = higher
-    return by_first_appearance(above[:n])
 
 
 def adjusted_rand(one: np.ndarray, other: np.ndarray) -> float:

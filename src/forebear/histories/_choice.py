@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forebear.histories._agreement import cut, disagreement, ward
+from forebear.histories._agreement import disagreement
 from forebear.histories._valleys import CLEAR, FAR, centres, distinct_groups, joined
+from forebear.histories._ward import cut, ward
 
 _FINEST_PROPOSAL = 12  # clusters
 _LEAST_PURITY = 0.9
@@ -23,8 +24,7 @@ class Choice(NamedTuple):
 
 def choose(labels: np.ndarray, points: np.ndarray, k: int | None, keep_gaps: bool) -> Choice:
     """From (seeds, points) labels. With a ``k`` it is the published cut, unless that would bridge wide gaps."""
-    apart = disagreement(labels)
-    linkage = ward(apart)
+    linkage = ward(disagreement(labels))
     cuts = [cut(linkage, size) == np.arange(1, size + 1)[:, None] for size in range(2, _FINEST_PROPOSAL + 1)]
     groups = distinct_groups(
         points, np.array(list({mask.tobytes(): mask for mask in np.vstack(cuts)}.values()))
@@ -33,7 +33,7 @@ def choose(labels: np.ndarray, points: np.ndarray, k: int | None, keep_gaps: boo
     if k is not None and not (keep_gaps and k == groups.max() == joined(points, groups, CLEAR).max()):
         kept = joined(points, groups, FAR if keep_gaps else np.inf)
     if kept.max() > 1:
-        linkage = _ward_within(apart, kept, centres(points, kept))
+        linkage = _ward_within(disagreement(labels), kept, centres(points, kept))
     return _judged(linkage, groups, k)
 
 

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from forebear._cached import cached_property
 from forebear._limits import MAX_CLUSTERED_HISTORIES, check_count, check_memory
 from forebear._work import Seed, as_generator, run_tasks, workers
 from forebear.errors import ForebearError, warn
 from forebear.exact._display import Summary
 from forebear.histories import _tsne
-from forebear.histories._agreement import adjusted_rand, disagreement, ward
+from forebear.histories._agreement import adjusted_rand, disagreement
 from forebear.histories._choice import Choice, choose, choose_among_few
 from forebear.histories._density import core_distances, dbscan
 from forebear.histories._neighbours import affinities, nearest_neighbours
 from forebear.histories._valleys import coordinates
+from forebear.histories._ward import ward
 
 FEWEST_EMBEDDED = 20
 MAX_SEEDS = 100_000
@@ -121,7 +122,7 @@ def check_clusterable(n: int, way_out: str) -> None:
         raise ForebearError(
             f"There are {n:,} distinct histories, and at most {MAX_CLUSTERED_HISTORIES:,} can be clustered. {way_out}"
         )
-    check_memory(13.0 * n * n, f"Clustering {n:,} histories", way_out)
+    check_memory(9.0 * n * n, f"Clustering {n:,} histories", way_out)
 
 
 def _condensed(D: Any) -> tuple[np.ndarray, int]:
@@ -175,7 +176,8 @@ def _verdict(choice: Choice) -> str:
 
 def _without_embedding(distances: np.ndarray, n: int, k: int | None) -> Consensus:
     """Ward's method on the distances themselves."""
-    choice = choose_among_few(distances, ward(distances), k)
+    unit = np.ldexp(0.5, np.frexp(distances.max(initial=0))[1])  # exact, and keeps the squares in range
+    choice = choose_among_few(distances, ward(distances / unit) * [1, 1, unit, 1], k)
     verdict = _verdict(choice)
     if n == 1:
         verdict = "There is only one history, so there are no competing axes."
