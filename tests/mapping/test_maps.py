@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 
 import forebear as fb
-from forebear.mapping import draw_maps, maps_from_segments
+from forebear.mapping import _draw, _maps, draw_maps, maps_from_segments
 from tests.enumeration import chains
 from tests.mapping.expectations import RATES, TRAIT, TREE
 
@@ -153,3 +153,16 @@ def test_results_pickle_and_show_users_text_as_text():
 def test_what_is_no_map_is_refused(given_, words):
     with pytest.raises(fb.ForebearError, match=words):
         fb.describe_simmap(given_)
+
+
+def test_maps_in_many_batches_behave_as_in_one(monkeypatch):
+    monkeypatch.setattr(_draw, "TASK_SIZE", 100)
+    whole = fb.make_simmap(TREE, TRAIT, nsim=12, Q=RATES, rng=1)
+    monkeypatch.setattr(_maps, "MOST_JOINED", 100)
+    split = fb.make_simmap(TREE, TRAIT, nsim=12, Q=RATES, rng=1)
+    assert len(split.batches) > 2 and len(whole.batches) == 1
+    for maps in (split, pickle.loads(pickle.dumps(split)), split[:5] + pickle.loads(pickle.dumps(split[5:]))):
+        assert list(maps) == list(whole) and repr(maps) == repr(whole)
+        assert fb.list_changes(maps).equals(fb.list_changes(whole))
+        assert fb.describe_simmap(maps).ace.equals(fb.describe_simmap(whole).ace)
+        assert fb.write_simmap(maps) == fb.write_simmap(whole)

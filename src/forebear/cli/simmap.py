@@ -100,7 +100,7 @@ def _draw_on_tree(
 def _to_save(maps: "MultiSimmap", most: int | None) -> "MultiSimmap":
     """Evenly spaced maps, so that every tree has its share."""
     if most is None:
-        size = sum(batch.node_state.size + int(batch.start[-1]) for batch in maps.batches)
+        size = sum(batch.size for batch in maps.batches)
         most = max(1, SAVED_BRANCHES * len(maps) // size)
     return maps if most >= len(maps) else maps[np.arange(most) * len(maps) // max(most, 1)]
 

@@ -57,6 +57,11 @@ class Batch:
     def __len__(self) -> int:
         return len(self.node_state)
 
+    @property
+    def size(self) -> int:
+        """The number of nodes and changes in all the maps."""
+        return self.node_state.size + int(self.start[-1])
+
     def __getitem__(self, maps: slice) -> Batch:
         """A view of a run of maps."""
         first, stop, _ = maps.indices(len(self))

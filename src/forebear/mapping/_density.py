@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from forebear._cached import cached_property
 from forebear._display import Sections, counted
 from forebear._limits import check_count, check_memory
 from forebear.errors import ForebearError

@@ -8,7 +8,7 @@ import numpy as np
 from forebear._display import counted
 from forebear._limits import MAX_MAPS, check_count, check_memory
 from forebear._work import Seed, as_generator, progress_bar, run_tasks
-from forebear.mapping._batch import Batch, concatenate
+from forebear.mapping._batch import Batch, Changes
 from forebear.mapping._maps import MultiSimmap, as_maps, plain_tree
 from forebear.mapping._paths import PathSampler
 from forebear.markov import Chain, Estimate, sample_parameters
@@ -40,9 +40,12 @@ def draw_maps(
     sizes = [min(per_task, n - first) for first in range(0, n, per_task)]
     chain.conditionals  # noqa: B018 (computed once here, not by every thread)
     tasks = list(zip(sizes, as_generator(rng).spawn(len(sizes))))
-    batch = concatenate(run_tasks(_draw, tasks, chain, PathSampler(along), n_jobs=n_jobs, label="Mapping"))
+    drawn = run_tasks(_draw, tasks, chain, PathSampler(along), n_jobs=n_jobs, label="Mapping")
+    tree = plain_tree(chain.tree)
     Q, logL = np.broadcast_to(along.Q, (n, *along.Q.shape)), np.broadcast_to(along.loglik, n)
-    return MultiSimmap((replace(batch, Q=Q, logL=logL),))
+    return MultiSimmap(
+        tuple(Batch(tree, chain.states, *arrays, Q[:size], logL[:size]) for size, arrays in zip(sizes, drawn))
+    )
 
 
 def _checked_size(chain: Chain, n: int) -> float:
@@ -51,8 +54,8 @@ def _checked_size(chain: Chain, n: int) -> float:
     n_nodes, changes = len(chain.length), float(-chain.Q.diagonal().min() * chain.length.sum())
     if changes > 2 * n_nodes:  # that bound may be far too high
         changes = min(changes, float(chain.expected_totals()[0].sum()))
-    # The tasks' results are held twice while they are joined, and the last one needs room to work.
-    needed = 2 * n * (n_nodes + BYTES_A_CHANGE * changes) + 60 * changes
+    # The second term is the room that a task needs to work.
+    needed = n * (n_nodes + BYTES_A_CHANGE * changes) + 60 * changes
     check_memory(
         needed,
         f"{counted(n, 'map')} of {chain.tree.Ntip:,} tips, with up to {changes:,.0f} changes each,",
@@ -62,10 +65,12 @@ def _checked_size(chain: Chain, n: int) -> float:
     return n_nodes + 4 * changes
 
 
-def _draw(task: tuple[int, np.random.Generator], chain: Chain, paths: PathSampler) -> Batch:
+def _draw(
+    task: tuple[int, np.random.Generator], chain: Chain, paths: PathSampler
+) -> tuple[np.ndarray, np.ndarray, Changes]:
     n, rng = task
     node_state = chain.sample(n, rng)
-    return Batch(plain_tree(chain.tree), chain.states, node_state, *paths.draw(node_state, rng))
+    return node_state, *paths.draw(node_state, rng)
 
 
 def free_chain(tree: Tree, Q: np.ndarray, root_weights: np.ndarray, states: Sequence[str]) -> Chain:
@@ -87,8 +92,8 @@ def simulate_maps(
     tree: Tree, Q: np.ndarray, root_weights: np.ndarray, states: Sequence[str], n: int, rng: Seed = None
 ) -> MultiSimmap:
     """``n`` whole histories that evolve down the tree under a checked Q."""
-    (batch,) = draw_maps(free_chain(tree, Q, root_weights, states), n, rng).batches
-    return MultiSimmap((replace(batch, logL=None),))
+    maps = draw_maps(free_chain(tree, Q, root_weights, states), n, rng)
+    return MultiSimmap(tuple(replace(batch, logL=None) for batch in maps.batches))
 
 
 def draw_maps_over_rates(

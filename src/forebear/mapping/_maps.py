@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from operator import index
 from typing import Any, TypeAlias, overload
 
 import numpy as np
 import pandas as pd
 
+from forebear._cached import cached_property
 from forebear._display import Sections, counted
 from forebear.errors import ForebearError, listing
 from forebear.mapping._batch import Batch, Segments, concatenate, starts_of
 from forebear.tree import Tree
+
+MOST_JOINED = 250_000  # nodes and changes; to join larger batches would cost a copy and save nothing
 
 
 class BranchMaps(Sequence[pd.Series]):
@@ -163,8 +165,8 @@ class Simmap(_Mapped, Tree):
 class MultiSimmap(_Mapped, Sequence[Simmap]):
     """A sequence of maps, like R's ``multiSimmap``. Index it as an array, or join two with ``+``.
 
-    Only the states at the nodes and the changes are stored, in one batch of flat arrays for each
-    tree. A ``Simmap`` is made when it is asked for.
+    Only the states at the nodes and the changes are stored, in batches of flat arrays. A ``Simmap``
+    is made when it is asked for.
     """
 
     batches: tuple[Batch, ...]
@@ -219,7 +221,7 @@ class MultiSimmap(_Mapped, Sequence[Simmap]):
     def __repr__(self) -> str:
         if not self.batches:
             return "No maps"
-        n_trees = len({id(batch.tree) for batch in self.batches})
+        n_trees = count_trees(self)
         return (
             f"{counted(len(self), 'map')} of the states {listing(self.state_names, 12)}, on "
             f"{'a tree' if n_trees == 1 else f'{n_trees:,} trees'} of {self.batches[0].tree.Ntip:,} tips"
@@ -229,18 +231,26 @@ class MultiSimmap(_Mapped, Sequence[Simmap]):
 Maps: TypeAlias = Simmap | Iterable["Maps"]
 
 
+def count_trees(maps: MultiSimmap) -> int:
+    return len({id(batch.tree) for batch in maps.batches})
+
+
 def join_batches(batches: Iterable[Batch]) -> MultiSimmap:
-    """The maps in order, under one list of states, with neighbours on the same tree held together."""
+    """The maps in order, under one list of states, with small neighbours on the same tree held together."""
     given = list(batches)
     lists = dict.fromkeys(batch.states for batch in given)
     names = {name for states in lists for name in states}
     states = next((states for states in lists if len(states) == len(names)), None) or tuple(sorted(names))
     runs: list[list[Batch]] = []
+    held = 0
     for batch in (batch.with_states(states) for batch in given):
-        if runs and runs[-1][0].joins(batch):
+        joins = bool(runs) and runs[-1][0].joins(batch)
+        if joins and held + batch.size <= MOST_JOINED:
             runs[-1].append(batch)
+            held += batch.size
         else:
-            runs.append([batch])
+            runs.append([replace(batch, tree=runs[-1][0].tree) if joins else batch])
+            held = batch.size
     return MultiSimmap(tuple(map(concatenate, runs)))
 
 

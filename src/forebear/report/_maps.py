@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from forebear import plot
+from forebear.exact._shares import percent
 from forebear.exact._words import Clades
 from forebear.mapping import MultiSimmap, SimmapSummary, write_simmap
 from forebear.mapping._density import state_density
+from forebear.mapping._maps import count_trees
 from forebear.markov import Estimate
 from forebear.markov._profile import rate_table
 from forebear.report._folder import Results
-from forebear.report._page import percent
+from forebear.report._tables import ancestor_table, named_rates, with_states
 
 MOST_DENSITIES = 4
 MOST_DRAWN_CHANGES = 100_000
@@ -57,21 +59,12 @@ def _each_map(summary: SimmapSummary) -> pd.DataFrame:
     )
 
 
-def _posteriors(names: pd.DataFrame, shares: pd.DataFrame) -> pd.DataFrame:
-    shares = shares.reset_index(drop=True)
-    return names.assign(state=shares.idxmax(axis=1), probability=shares.max(axis=1)).join(
-        shares.add_prefix("p_")
-    )
-
-
 def _write_posteriors(out: Results, study: MapStudy) -> None:
     summary, tree = study.summary, study.summary.ref_tree
-    clades, nodes = Clades(tree), np.arange(tree.Nnode) + tree.Ntip
-    ancestors = pd.DataFrame({"node": nodes + 1, "ancestor": list(map(clades.ancestor, nodes.tolist()))})
-    ancestors = ancestors.assign(n_tips=clades.size[nodes], support=summary.support.to_numpy())
-    out.csv("nodes.csv", _posteriors(ancestors, summary.ace.iloc[: tree.Nnode]))
+    ancestors = ancestor_table(Clades(tree)).assign(support=summary.support.to_numpy())
+    out.csv("nodes.csv", with_states(ancestors, summary.ace.iloc[: tree.Nnode]))
     known = np.count_nonzero(study.estimate.model.tips.likelihood, axis=1) == 1
-    tips = _posteriors(pd.DataFrame({"tip": tree.tip_label, "known": known}), summary.tips)
+    tips = with_states(pd.DataFrame({"tip": tree.tip_label, "known": known}), summary.tips)
     out.csv("tips.csv", tips)
     out.figure(
         "posteriors",
@@ -87,7 +80,7 @@ def _draw_branches(out: Results, study: MapStudy) -> None:
     if study.summary.count.iloc[0, 0] <= MOST_DRAWN_CHANGES:
         caption = "The first map: one history that the data allow. Read nothing into its details."
         out.figure("map", partial(plot.plotSimmap, maps[0], type="auto"), caption)
-    if len(maps.batches) > 1 or len(states) < 2:  # different trees cannot be laid over each other
+    if count_trees(maps) > 1 or len(states) < 2:  # different trees cannot be laid over each other
         return
     palette, longest = plot.state_colors(states), np.argsort(-study.summary.times.mean().to_numpy()[:-1])
     for state in [1] if len(states) == 2 else sorted(longest[:MOST_DENSITIES].tolist()):
@@ -110,8 +103,8 @@ def write_maps(
 ) -> None:
     """The finding; changes, times and posteriors; the model; and the ``saved`` maps themselves."""
     summary, estimate = study.summary, study.estimate
-    Q, states = estimate.chain.Q, estimate.model.states
-    rates = {f"{states[a]} -> {states[b]}": Q[a, b] for a, b in zip(*np.nonzero(estimate.model.index))}
+    states = estimate.model.states
+    rates = named_rates(estimate.chain.Q, states, estimate.model.index)
     fit = {"model": settings["model"], "loglik": estimate.loglik, "states": states, "rates": rates}
     out.json("fit.json", fit | {"seed": settings["seed"], "settings": settings, "warnings": warnings})
     out.csv("maps.csv", _each_map(summary), index=True)
