@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from forebear._cached import cached_property
 from forebear._files import File
 from forebear._limits import MAX_HISTORIES, check_count
 from forebear._work import Seed, as_generator

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from forebear._cached import cached_property
 from forebear._limits import MAX_HISTORIES, check_count, check_memory
 from forebear._work import Seed, as_generator, progress_bar
 from forebear.errors import ForebearError

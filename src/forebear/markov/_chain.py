@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from forebear._cached import cached_property
 from forebear._limits import check_memory
 from forebear._work import Seed, as_generator
 from forebear.errors import ForebearError

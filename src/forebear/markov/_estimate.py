@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from forebear._cached import cached_property
 from forebear.errors import ForebearError, listing, warn
 from forebear.markov._chain import IMPOSSIBLE, Chain
 from forebear.markov._climb import Box, Objective

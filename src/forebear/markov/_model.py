@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from forebear._cached import cached_property
 from forebear._limits import MAX_STATES, check_count
 from forebear.errors import ForebearError, check_choice, listing
 from forebear.markov._chain import Chain, state_names
@@ -101,7 +101,8 @@ class Model:
         if ancestors is not None:
             evidence[n_tips:] = ancestors[:, None]
         by_state = evidence.reshape(len(evidence), -1)
-        by_state[:n_tips, ~self.live] = 0
+        for state in np.flatnonzero(~self.live):
+            by_state[:n_tips, state] = 0
         return by_state
 
     def _fogged(self, tips: np.ndarray, params: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from forebear._kernel import vector_kernel
+from forebear._kernel import kernel, vector_kernel
 from forebear._limits import check_memory
 from forebear.markov._series import BLOCK, PADDED, digit_of, expand, expand_back, sum_block, sum_block_back
 from forebear.markov._stationary import reduce_states, reduce_states_back
@@ -35,15 +35,10 @@ class Pruner:
         check_memory(
             64 * n_nodes * n_states, f"{n_states} states on {tree.Ntip:,} tips", "Use fewer of either."
         )
-        ancestors = layout.preorder[layout.preorder >= tree.Ntip][::-1]
-        first = layout.child_start[ancestors]
-        n_children = layout.child_start[ancestors + 1] - first
-        slots = np.arange(n_nodes - 1) + np.repeat(first + n_children - n_children.cumsum(), n_children)
-        self.order = np.append(layout.children[slots], tree.Ntip)
-        self.position = np.empty(n_nodes, np.int64)
-        self.position[self.order] = np.arange(n_nodes)
-        self._parent = self.position[layout.parent[self.order]]
-        self._parent[-1] = -1
+        self.order, self.position, self._parent = (np.empty(n_nodes, np.int64) for _ in range(3))
+        _set_out(
+            layout.preorder, layout.child_start, layout.children, self.order, self.position, self._parent
+        )
         self._length = tree._length[self.order[:-1]]
         self._longest = float(self._length.max())
         self._states = (0,) * n_states if 1 < n_states <= MOST_COMPILED_STATES else np.zeros(n_states)
@@ -87,6 +82,24 @@ class Pruner:
         if rule == "stationary" and depth == "gradient":
             reduce_states_back(*reduction, d_weights, slope)
         return Pruned(loglik, weights, below, marginals, slope)
+
+
+@kernel
+def _set_out(
+    preorder: np.ndarray,
+    child_start: np.ndarray,
+    children: np.ndarray,
+    order: np.ndarray,
+    position: np.ndarray,
+    parent: np.ndarray,
+) -> None:
+    """Fill the rows from the last, which is the root's. ``parent`` is a row too."""
+    row = len(order) - 1
+    order[row], position[preorder[0]], parent[row] = preorder[0], row, -1
+    for node in preorder:
+        for slot in range(child_start[node + 1] - 1, child_start[node] - 1, -1):
+            row -= 1
+            order[row], position[children[slot]], parent[row] = children[slot], row, position[node]
 
 
 @vector_kernel

@@ -93,7 +93,7 @@ def frame_traits(
     names, tip, columns = _split(_as_table(data), labels)
     if tree is None:
         labels, tip = tuple(names), np.arange(len(names))
-    elif len(tip) != len(labels) or (np.diff(tip, prepend=-1) != 1).any():
+    elif len(tip) != len(labels) or (tip != np.arange(len(tip))).any():
         report_unmatched(tree, names, tip, _SOURCE)
     matched = np.flatnonzero(tip >= 0)
     rows = np.full(len(labels), -1)

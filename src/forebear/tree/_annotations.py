@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 
 import numpy as np
 
+from forebear._cached import cached_property
 from forebear.tree._statements import unquote
 
 _STRING = r'"(?:[^"]|"")*+"'

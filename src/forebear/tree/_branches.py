@@ -61,6 +61,9 @@ def lift_zero_branches(tree: Tree) -> Tree:
 
     The hair is corHMM's 1.49e-8, or less where the mean branch is under 0.01 and that would matter.
     """
+    lengths = tree.edge_length
+    if lengths is not None and np.finfo(float).eps < lengths.min() <= lengths.max() < np.inf:
+        return tree
     lengths = checked_lengths(tree)[tree.edge[:, 1] - 1]
     mean = lengths.mean()
     if mean == 0:

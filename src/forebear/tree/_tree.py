@@ -6,12 +6,12 @@ import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from forebear._cached import cached_property
 from forebear._limits import MAX_TIPS, check_count
 from forebear.errors import ForebearError, counted, listing
 from forebear.tree._layout import Layout, lay_out, sum_from_root
