@@ -66,7 +66,7 @@ def _whole_rows(lines: Lines) -> Lines:
     """The lines, joined where a quoted name runs over two of them."""
     joined: Lines = []
     for number, line in lines:
-        if joined and line.count('"') % 2 and joined[-1][1].count('"') % 2:
+        if joined and '"' in line and line.count('"') % 2 and joined[-1][1].count('"') % 2:
             joined[-1] = (joined[-1][0], f"{joined[-1][1]} {line}")
         else:
             joined.append((number, line))
@@ -193,9 +193,13 @@ def _by_heading(header: list[str], body: list[NumberRow], source: str) -> Matrix
             )
         taxon, headings = np.arange(n), labels
     check_labels([labels[i] for i in taxon if i >= 0], source)
-    kept = np.flatnonzero(taxon >= 0)
+    kept, ignored = np.flatnonzero(taxon >= 0), np.flatnonzero(taxon < 0)
+    in_order = np.array_equal(taxon, np.arange(n))
     for row, out in zip(body, values):
-        row.check(source, ignoring=np.flatnonzero(taxon < 0))
+        row.check(source, ignoring=ignored)
+        if in_order and len(row.values) <= n:
+            out[: len(row.values)] = row.values
+            continue
         here = kept[kept < len(row.values)]
         out[taxon[here]] = row.values[here]
         if np.count_nonzero(~np.isnan(out)) < np.count_nonzero(~np.isnan(row.values)):

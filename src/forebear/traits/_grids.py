@@ -49,7 +49,8 @@ def read_contents(file: File, sheet: str | int | None = None) -> str | list[Grid
     raw = read_bytes(file)
     if raw.startswith(_SPREADSHEET):
         return _sheets(raw, file_name(file), sheet)
-    text = decode(raw, file).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").rstrip("\x1a")
+    lines = io.IncrementalNewlineDecoder(None, translate=True).decode(decode(raw, file), final=True)
+    text = lines.replace("\0", "").rstrip("\x1a")
     if not text.strip():
         raise ForebearError(f"{file_name(file)} is empty. Save the table again.")
     return text
@@ -122,7 +123,7 @@ def _grid(numbered: Iterable[tuple[int, list[str]]], form: str, separator: str |
 def text_lines(text: str) -> list[str]:
     """The lines of a text, with remarks, code fences and Excel's ``sep=`` line left blank."""
     lines = text.split("\n")
-    if "#" in text or "```" in text or "sep=" in text[:10]:
+    if "#" in text or "`" in text or "sep=" in text[:10]:
         return ["" if _REMARK.match(line) else line for line in lines]
     return lines
 

@@ -57,6 +57,8 @@ class NumberRow:
 
     def trimmed(self) -> "NumberRow":
         """The row without the blank cells at its end."""
+        if len(self.values) and not np.isnan(self.values[-1]):
+            return self
         filled = [*np.flatnonzero(~np.isnan(self.values))[-1:], *self.words]
         return replace(self, values=self.values[: max(filled, default=-1) + 1])
 

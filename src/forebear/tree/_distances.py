@@ -7,11 +7,11 @@ from forebear._kernel import kernel
 from forebear._limits import check_memory
 from forebear.errors import warn
 from forebear.tree._branches import check_tree
-from forebear.tree._lookup import count_below
 from forebear.tree._queries import node_depths
 from forebear.tree._tree import Tree
 
 CELLS_A_CALL = 2**26
+_TEXT = pd.Index([""]).dtype  # to infer it each time takes longer than a small tree's distances
 
 
 def cophenetic(x: Tree) -> pd.DataFrame:
@@ -29,7 +29,7 @@ def cophenetic(x: Tree) -> pd.DataFrame:
     C  16.0  16.0   0.0
     """
     distances = path_lengths(_with_lengths(check_tree(x, "x")), x.Ntip)
-    names = pd.Index(x.tip_label)
+    names = pd.Index(x.tip_label, dtype=_TEXT)
     return pd.DataFrame(distances, index=names, columns=names, copy=False)
 
 
@@ -46,7 +46,7 @@ def dist_nodes(x: Tree, fail_if_no_length: bool = False) -> pd.DataFrame:
     """
     n_nodes = len(check_tree(x, "x").edge) + 1
     distances = path_lengths(x if fail_if_no_length else _with_lengths(x), n_nodes)
-    numbers = pd.RangeIndex(1, n_nodes + 1)
+    numbers = pd.RangeIndex.from_range(range(1, n_nodes + 1))
     return pd.DataFrame(distances, index=numbers, columns=numbers, copy=False)
 
 
@@ -61,38 +61,36 @@ def path_lengths(tree: Tree, n: int) -> np.ndarray:
     """Distances among the first ``n`` 0-based nodes."""
     depth, layout = node_depths(tree), tree._layout
     check_memory(8 * n * n, f"The distances among {n:,} nodes", "Take a part of the tree with keep_tip.")
-    # In preorder every clade is a run, from ``first`` to ``end``, of the nodes wanted.
-    wanted = layout.preorder < n
-    nodes = layout.preorder[wanted]
-    first = np.empty_like(layout.parent)
-    first[layout.preorder] = wanted.cumsum() - wanted
-    end = first + count_below(tree, slice(n))
     distances = np.empty((n, n))
     step = max(1, CELLS_A_CALL // len(depth))
     for start in range(0, n, step):
-        _fill_rows(distances[start : start + step], start, layout.parent, depth, nodes, first, end)
+        _fill_rows(distances[start : start + step], start, layout.parent, layout.preorder, depth)
     return distances
 
 
 @kernel
 def _fill_rows(
-    rows: np.ndarray,
-    start: int,
-    parent: np.ndarray,
-    depth: np.ndarray,
-    nodes: np.ndarray,
-    first: np.ndarray,
-    end: np.ndarray,
+    rows: np.ndarray, start: int, parent: np.ndarray, preorder: np.ndarray, depth: np.ndarray
 ) -> None:
-    """Climb from each node. Whatever an ancestor's run adds to the last one meets the node there."""
+    """Climb from each node. Whatever an ancestor's clade adds to the last one meets the node there."""
+    # In preorder every clade is a run, from ``first`` to ``end``, of the nodes wanted.
+    nodes, first, end = np.empty(len(parent), np.uint64), np.empty_like(parent), np.empty_like(parent)
+    count = 0
+    for node in preorder:
+        nodes[count], first[node] = node, count
+        count += node < rows.shape[1]
+        end[node] = count
+    for node in preorder[:0:-1]:
+        end[parent[node]] = max(end[parent[node]], end[node])
+
     for row in range(len(rows)):
         node = ancestor = start + row
-        low = high = first[node]
+        low = high = np.uint64(first[node])
         while ancestor >= 0:
-            base = depth[ancestor]
+            base, lower, higher = depth[ancestor], np.uint64(first[ancestor]), np.uint64(end[ancestor])
             climb = depth[node] - base
-            for other in nodes[first[ancestor] : low]:
-                rows[row, other] = climb + (depth[other] - base)
-            for other in nodes[high : end[ancestor]]:
-                rows[row, other] = climb + (depth[other] - base)
-            low, high, ancestor = first[ancestor], end[ancestor], parent[ancestor]
+            for slot in range(lower, low):
+                rows[row, nodes[slot]] = climb + (depth[nodes[slot]] - base)
+            for slot in range(high, higher):
+                rows[row, nodes[slot]] = climb + (depth[nodes[slot]] - base)
+            low, high, ancestor = lower, higher, parent[ancestor]

@@ -4,7 +4,7 @@
 
 import numpy as np
 
-from forebear._kernel import kernel
+from forebear._kernel import inline_kernel, kernel
 
 OPEN, CLOSE, COMMA, COLON, SEMICOLON, EQUALS, AMPERSAND = b"(),:;=&"
 BRACKET, END_BRACKET, BRACE, END_BRACE, QUOTE, DOUBLE_QUOTE = b"[]{}'\""
@@ -84,51 +84,52 @@ def _halves(x: float) -> tuple[float, float]:
     return high, x - high
 
 
-@kernel
-def _decimal(text: np.ndarray, start: int, stop: int) -> float:
-    """The correctly rounded value of a plain decimal; NaN leaves anything else to Python."""
-    digits, power, n_digits, seen_point, i = 0, 0, 0, False, start
-    while i < stop:
-        c = text[i]
+@inline_kernel
+def _decimal(text: np.ndarray, start: int, end: int) -> tuple[float, int]:
+    """The correctly rounded value of a plain decimal, and where it stops. NaN leaves the text to Python."""
+    digits, power, point, i = 0, 0, -1, start
+    tail, place = 0.0, 1.0  # the figures after the eighteenth, as a fraction of it
+    while i < end:
+        c = text[np.uint64(i)]
         if ZERO <= c <= NINE:
-            n_digits += 1
             if digits < 10**17:
                 digits = 10 * digits + (c - ZERO)
-                power -= seen_point
-            elif not seen_point or c != ZERO:
-                return np.nan
-        elif c == POINT and not seen_point:
-            seen_point = True
+                power -= point >= 0
+            else:
+                place /= 10
+                tail += place * (c - ZERO)
+                power += point < 0
+        elif c == POINT and point < 0:
+            point = i
         else:
             break
         i += 1
-    if i < stop:
-        if (text[i] != LOWER_E and text[i] != UPPER_E) or not 2 <= stop - i <= 5:
-            return np.nan
-        signed = text[i + 1] == MINUS or text[i + 1] == PLUS
-        exponent = 0
-        for j in range(i + 1 + signed, stop):
-            if not ZERO <= text[j] <= NINE:
-                return np.nan
-            exponent = 10 * exponent + (text[j] - ZERO)
-        if i + 1 + signed == stop:
-            return np.nan
-        power += -exponent if text[i + 1] == MINUS else exponent
-    if n_digits == 0 or abs(power) > 22:
-        return np.nan
+    if i - start == (point >= 0):
+        return np.nan, i
+    if i + 1 < end and (text[i] == LOWER_E or text[i] == UPPER_E):
+        sign, exponent = text[i + 1], 0
+        first = i = i + 1 + (sign == MINUS or sign == PLUS)
+        while i < min(end, first + 4) and ZERO <= text[i] <= NINE:
+            exponent = 10 * exponent + (text[i] - ZERO)
+            i += 1
+        if i == first:
+            return np.nan, i
+        power += -exponent if sign == MINUS else exponent
+    if abs(power) > 22:
+        return np.nan, i
     scale, high = POWERS_OF_TEN[abs(power)], float(digits)
     if digits < 2**53:  # both operands are exact, so the one rounding is right
-        return high * scale if power > 0 else high / scale
+        return high * scale if power > 0 else high / scale, i
     if power > 0:
-        return np.nan
+        return np.nan, i
     # Correct the quotient by its exact remainder, unless it is too near a tie to call.
     quotient = high / scale
     (a, b), (c1, d) = _halves(quotient), _halves(scale)
     product = quotient * scale
     excess = ((a * c1 - product) + a * d + b * c1) + b * d
-    correction = (((high - product) - excess) + (digits - int(high))) / scale
+    correction = (((high - product) - excess) + (digits - int(high)) + tail) / scale
     value = quotient + correction * (1 + 1e-9)
-    return value if value == quotient + correction * (1 - 1e-9) else np.nan
+    return value if value == quotient + correction * (1 - 1e-9) else np.nan, i
 
 
 @kernel
@@ -192,7 +193,8 @@ def scan_newick(
                     stop += 1
                 while text[stop - 1] <= SPACE:
                     stop -= 1
-            length[node], stage = _decimal(text, i, stop), MEASURED
+            value, after = _decimal(text, i, stop)
+            length[node], stage = value if after == stop else np.nan, MEASURED
             if np.isnan(length[node]):
                 odd_lengths[n_odd, 0], odd_lengths[n_odd, 1], odd_lengths[n_odd, 2] = node, i, stop
                 n_odd += 1
@@ -232,23 +234,19 @@ def scan_newick(
 @kernel
 def scan_numbers(text: np.ndarray, separator: int, values: np.ndarray) -> int:
     """Read a line of plain decimals, NaN for a blank cell. Gives their count, or -1 if a cell is anything else."""
-    count, start, end = 0, 0, len(text)
-    while start < end:
-        stop = start
-        while stop < end and text[stop] != separator and (separator != SPACE or text[stop] > SPACE):
-            stop += 1
-        after = stop + 1
-        while start < stop and text[start] <= SPACE:
-            start += 1
-        while start < stop and text[stop - 1] <= SPACE:
-            stop -= 1
-        if start < stop:
-            values[count] = _decimal(text, start, stop)
-            if np.isnan(values[count]):
+    count, at, end, filled = 0, 0, len(text), False
+    while at < end:
+        c = text[np.uint64(at)]
+        if c == separator or (separator == SPACE and c < SPACE):
+            if not filled and separator != SPACE:
+                values[count] = np.nan
+                count += 1
+            at, filled = at + 1, False
+        elif c <= SPACE:
+            at += 1
+        else:
+            values[count], at = _decimal(text, at, end)
+            if filled or np.isnan(values[count]):
                 return -1
-            count += 1
-        elif separator != SPACE:
-            values[count] = np.nan
-            count += 1
-        start = after
+            count, filled = count + 1, True
     return count
