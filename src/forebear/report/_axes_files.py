@@ -8,6 +8,7 @@ import pandas as pd
 from forebear.report._csv import write_histories
 from forebear.report._folder import Results
 from forebear.report._study import Study
+from forebear.report._tables import ancestor_table, named_rates, with_states
 from forebear.tree import Tree, write_nexus
 
 TREE_FILE = "annotated_tree.nex"
@@ -16,25 +17,19 @@ TREE_FILE = "annotated_tree.nex"
 def node_table(study: Study) -> pd.DataFrame:
     """A row for each ancestor: who it is, its probabilities, and its likeliest state in each axis."""
     axes, sample = study.axes, study.axes.sample
-    names, marginals = np.array(axes.states, dtype=object), sample.marginals.to_numpy()
-    nodes = np.arange(axes.tree.Nnode) + axes.tree.Ntip
+    names, table = np.array(axes.states, dtype=object), ancestor_table(study.clades)
     region = {node: one.rank for one in study.regions for node in one.nodes}
-    columns: dict[str, Any] = {
-        "node": nodes + 1,
-        "ancestor": [study.clades.ancestor(node) for node in nodes.tolist()],
-        "n_tips": study.clades.size[nodes],
-        "clade_support": sample.clade_support.to_numpy(),
-        "region": pd.array([region.get(node + 1) for node in nodes.tolist()], dtype="Int64"),
-        "state": names[marginals.argmax(axis=1)],
-        "probability": marginals.max(axis=1),
-        "best_history": names[sample.best_joint.lik_anc_states.to_numpy() - 1],
-    }
-    columns |= {f"p_{state}": column for state, column in zip(names, marginals.T)}
+    table["clade_support"] = sample.clade_support.to_numpy()
+    table["region"] = table["node"].map(region).astype("Int64")
+    table = with_states(table, sample.marginals)
+    best = names[sample.best_joint.lik_anc_states.to_numpy() - 1]
+    table.insert(table.columns.get_loc("probability") + 1, "best_history", best)
+    columns = {}
     for axis in axes.table.index:
         within = axes.node_probabilities.loc[axis].to_numpy()
         columns[f"axis{axis}_state"] = names[within.argmax(axis=1)]
         columns[f"axis{axis}_probability"] = within.max(axis=1)
-    return pd.DataFrame(columns)
+    return table.join(pd.DataFrame(columns))
 
 
 def history_table(study: Study) -> pd.DataFrame:
@@ -92,14 +87,13 @@ def fit_record(study: Study) -> dict[str, Any]:
     """The contents of fit.json."""
     axes, chain, estimate = study.axes, study.axes.chain, study.axes.estimate
     states, comparison = chain.states, study.run.comparison
-    moves = np.argwhere(chain.Q > 0 if estimate is None else estimate.model.index > 0)
     return {
         "model": study.settings.get("model"),
         "loglik": chain.loglik if estimate is None else estimate.loglik,
         "AIC": estimate and estimate.AIC,
         "AICc": estimate and estimate.AICc,
         "states": states,
-        "rates": {f"{states[start]} -> {states[end]}": chain.Q[start, end] for start, end in moves},
+        "rates": named_rates(chain.Q, states, chain.Q > 0 if estimate is None else estimate.model.index),
         "Q": chain.Q,
         "root_weights": chain.root_weights,
         "models": [] if comparison is None else comparison.to_dict("records"),

@@ -16,6 +16,7 @@ from forebear.exact._shares import percent, percents
 from forebear.exact._words import Clades
 from forebear.markov import Estimate
 from forebear.report._folder import Results
+from forebear.report._tables import ancestor_table, named_rates, with_states
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,12 +85,6 @@ class TraitFit:
         return "\n".join([words[0], *(textwrap.indent(table, "  ") for table in tables), *words[1:]])
 
 
-def _node_table(fit: TraitFit, ancestors: pd.DataFrame) -> pd.DataFrame:
-    p = fit.probabilities
-    likeliest = ancestors.assign(state=p.columns[p.to_numpy().argmax(axis=1)], probability=p.max(axis=1))
-    return likeliest.join(p.add_prefix("p_"))
-
-
 def _stacked(fits: list[TraitFit], tables: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, keys=[fit.trait for fit in fits], names=["trait", None]).reset_index(level=0)
 
@@ -102,9 +97,7 @@ def _record(fit: TraitFit) -> dict[str, Any]:
         "loglik": estimate.loglik,
         "AICc": estimate.AICc,
         "states": estimate.model.states,
-        "rates": {
-            f"{start} -> {end}": rate for start, end, rate in fit.rates[["from", "to", "estimate"]].values
-        },
+        "rates": named_rates(estimate.chain.Q, estimate.model.states, estimate.model.index),
         "cautions": estimate.cautions(),
     }
 
@@ -113,13 +106,10 @@ def write_fits(
     out: Results, fits: list[TraitFit], settings: dict[str, Any], notes: list[str], warnings: list[str]
 ) -> None:
     """The finding for each trait, then its models, rates and figures; and the tables of all traits."""
-    tree = fits[0].estimate.model.tree
-    clades, nodes = Clades(tree), np.arange(tree.Nnode) + tree.Ntip
-    names = [clades.ancestor(node) for node in nodes.tolist()]
-    ancestors = pd.DataFrame({"node": nodes + 1, "ancestor": names, "n_tips": clades.size[nodes]})
+    ancestors = ancestor_table(Clades(fits[0].estimate.model.tree))
     out.csv("models.csv", _stacked(fits, [fit.models for fit in fits]))
     out.csv("rates.csv", _stacked(fits, [fit.rates for fit in fits]))
-    out.csv("nodes.csv", _stacked(fits, [_node_table(fit, ancestors) for fit in fits]))
+    out.csv("nodes.csv", _stacked(fits, [with_states(ancestors, fit.probabilities) for fit in fits]))
     out.json("fits.json", {"fits": list(map(_record, fits)), "settings": settings, "warnings": warnings})
 
     findings = [fit.finding for fit in fits]
