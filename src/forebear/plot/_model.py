@@ -145,7 +145,7 @@ def _draw_grid(ax: Axes, rates: np.ndarray, names: tuple[str, ...], size: float)
     k, top = len(names), np.nanmax(rates) or 1.0
     image = ax.imshow(rates, cmap="Blues", vmin=0, vmax=top)
     size = min(size, 300 / k)
-    style = as_spelled(*names) | {"fontsize": size}
+    style: dict[str, Any] = as_spelled(*names) | {"fontsize": size}
     ax.set_xticks(range(k), labels=names, rotation=45, ha="right", rotation_mode="anchor", **style)
     ax.set_yticks(range(k), labels=names, **style)
     ax.set_xlabel("To", fontsize=FONT_SIZE + 1)

@@ -102,10 +102,10 @@ class Results:
         from forebear.plot._fonts import uses_fallback
 
         file = f"{name}.{self._figure_format}"
-        settings = _SAVING | {"savefig.format": self._figure_format}
-        with _DRAWING, off_screen(), rc_context(settings), warnings.catch_warnings():
+        with _DRAWING, off_screen(), rc_context(_SAVING), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from")  # the figure warns once, if it matters
-            figure = np.ravel(draw())[0].figure
+            with rc_context({"savefig.format": self._figure_format}):  # for SVG, no font need be installed
+                figure = np.ravel(draw())[0].figure
             if engine := figure.get_layout_engine():  # left to savefig, the layout costs a second drawing
                 engine.execute(figure)
                 figure.set_layout_engine(None)
