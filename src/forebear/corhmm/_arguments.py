@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from forebear._limits import MAX_STATES, check_count
-from forebear.errors import ForebearError, listing
+from forebear.errors import ForebearError, listing, warn
 from forebear.markov import Fog, Model, check_index_matrix, check_rate_matrix, index_matrix
 from forebear.markov._chain import state_names
 from forebear.markov._structures import rates_of, stack_classes
@@ -167,3 +167,10 @@ def _parameters_by_name(p: Any, model: Model, name: str) -> np.ndarray:
     if missing:
         raise ForebearError(f"{name} has no value for {listing(missing, 12)}.")
     return values
+
+
+def warn_if_unsaved(name: str, place: Any) -> None:
+    if place is not None:
+        warn(
+            f"Nothing is written to {name}, which is taken only so that R scripts port. Save the result itself."
+        )

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forebear._display import Sections, counted
+from forebear._display import Sections
 from forebear.corhmm._arguments import fixed_states
 from forebear.corhmm._fit import fit_structure, model_of_table
 from forebear.corhmm._result import CorHMMFit
-from forebear.errors import ForebearError, check_choice, warn
+from forebear.errors import ForebearError, check_choice, counted, warn
 from forebear.markov import Estimate, as_chain
 from forebear.markov._reconstruct import best_by_root_state, states_at_ages
 from forebear.tree import Tree, node_index
