@@ -27,12 +27,28 @@ def _fit_one(
     return fit_table(tree, traits, settings | {"collapse": True, "node_states": "none"}).estimate
 
 
-def fit_on_each(
+def _fit_on_each(
     trees: Sequence[Tree], traits: pd.DataFrame, model: str, rate_cat: int, args: argparse.Namespace
 ) -> list["Estimate"]:
     """One model's fit on each tree, under the command's ``--root`` and ``--jobs``."""
     shared = (traits, model, rate_cat, args.root, args.jobs if len(trees) == 1 else 1)
     return run_tasks(_fit_one, trees, *shared, n_jobs=args.jobs, label=f"Fitting {model}")
+
+
+def fit_models(
+    trees: Sequence[Tree],
+    traits: pd.DataFrame,
+    models: Sequence[str],
+    rate_cat: int,
+    args: argparse.Namespace,
+) -> dict[str, list["Estimate"]]:
+    """Each distinct model's fit on each tree. With two states SYM is ER, and would take half its weight."""
+    fits: dict[str, list[Estimate]] = {}
+    for model in models:
+        each = _fit_on_each(trees, traits, model, rate_cat, args)
+        if not any(np.array_equal(each[0].model.index, other[0].model.index) for other in fits.values()):
+            fits[model] = each
+    return fits
 
 
 def rank_models(fits: dict[str, list["Estimate"]]) -> tuple[str, pd.DataFrame]:
@@ -61,15 +77,10 @@ def choose_model(
 ) -> tuple[str, pd.DataFrame, list["Estimate"]]:
     """``--model`` or else the best by AICc, the table that chose it, and its fit on each tree."""
     few = trees if args.model else evenly_spaced(trees, _TREES_TO_COMPARE_ON)
-    fits: dict[str, list[Estimate]] = {}
-    for model in [args.model] if args.model else MODELS:
-        each = fit_on_each(few, traits, model, args.rate_classes, args)
-        # With two states SYM is ER, and would take half its weight.
-        if not any(np.array_equal(each[0].model.index, other[0].model.index) for other in fits.values()):
-            fits[model] = each
+    fits = fit_models(few, traits, [args.model] if args.model else MODELS, args.rate_classes, args)
     name, table = rank_models(fits)
     whole = len(few) == len(trees)
-    return name, table, fits[name] if whole else fit_on_each(trees, traits, name, args.rate_classes, args)
+    return name, table, fits[name] if whole else _fit_on_each(trees, traits, name, args.rate_classes, args)
 
 
 def model_sentence(name: str, table: pd.DataFrame, n_trees: int, args: argparse.Namespace) -> str:

@@ -69,6 +69,5 @@ def noted_warnings() -> Iterator[list[str]]:
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", ForebearWarning)  # the report needs them, whatever Python hides
-        warnings.simplefilter("always", ForebearWarning)  # a report must not lose its cautions to a filter
         warnings.showwarning = note
         yield noted

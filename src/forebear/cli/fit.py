@@ -8,7 +8,7 @@ import pandas as pd
 
 from forebear._work import run_tasks
 from forebear.cli._inputs import add_input_arguments, load_reading, load_trees, mendings, warn_if_unrooted
-from forebear.cli._models import MODELS, ROOTS, fit_on_each, rank_models
+from forebear.cli._models import MODELS, ROOTS, fit_models, rank_models
 from forebear.cli._options import add_output_arguments, add_work_arguments, noted_warnings, whole_number
 from forebear.errors import ForebearError, warn
 from forebear.traits._read import announce, require_traits
@@ -88,15 +88,11 @@ def _try_trait(table: pd.DataFrame, tree: Tree, args: argparse.Namespace) -> "Tr
     from forebear.markov._profile import DROP_FOR_95
     from forebear.report._fits import TraitFit
 
-    fits, structures = {}, set()
+    fits, chosen = {}, [name for name in MODELS if name in (args.model or MODELS)]
     try:
         for rate_cat in range(1, args.rate_classes + 1):
-            for model in (name for name in MODELS if name in (args.model or MODELS)):
-                fit = fit_on_each([tree], table, model, rate_cat, args)
-                # With two states SYM is ER, and would take half its weight.
-                if (structure := fit[0].model.index.tobytes()) not in structures:
-                    structures.add(structure)
-                    fits[model if rate_cat == 1 else f"{model}, {rate_cat} classes"] = fit
+            for model, fit in fit_models([tree], table, chosen, rate_cat, args).items():
+                fits[model if rate_cat == 1 else f"{model}, {rate_cat} classes"] = fit
     except ForebearError as error:
         return error
     best, models = rank_models(fits)
