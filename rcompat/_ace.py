@@ -12,6 +12,7 @@ from forebear.errors import ForebearError
 from forebear.markov import Model
 from forebear.markov._matrices import with_diagonal
 from forebear.markov._one_trait import code_trait, labelled_index
+from forebear.markov._reconstruct import ancestor_index
 from forebear.threshold._ancestors import BrownianAncestors
 from forebear.traits import CodedTips
 from forebear.tree import Tree
@@ -65,7 +66,7 @@ class SavedAce(Sections):
         model, root_term = Model(phy, tips, self._index), float(np.log(len(tips.states)))
         estimate = estimate_as_saved(model, self.Q.to_numpy().clip(0), self.loglik - root_term, True)
         if lik_anc is None:
-            nodes = pd.RangeIndex(phy.Ntip + 1, len(phy.edge) + 2, name="node")
+            nodes = ancestor_index(phy)
             lik_anc = pd.DataFrame(estimate.chain.marginals[phy.Ntip :], nodes, tips.states, copy=True)
         return DiscreteAce(
             estimate.loglik + root_term, self.rates, self.se, labelled_index(model), lik_anc, estimate

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from forebear._limits import MAX_HISTORIES, check_count
+from forebear.errors import counted
 from forebear.exact._ancestry import Ancestry
 from forebear.exact._display import Summary
 from forebear.exact._entropy import nearest_entropy
@@ -108,8 +109,8 @@ class Region(Summary):
 
     def _summary(self) -> tuple[str, pd.DataFrame]:
         words = (
-            f"Region {self.rank}: {self.name} ({self.n_tips:,} tips). {len(self.nodes):,} contested "
-            f"{'ancestor' if len(self.nodes) == 1 else 'ancestors'}, starting at {self.ancestor}."
+            f"Region {self.rank}: {self.name} ({self.n_tips:,} tips). "
+            f"{counted(len(self.nodes), 'contested ancestor')}, starting at {self.ancestor}."
         )
         return words, pd.concat([self.posterior, self.descriptions], axis=1)
 

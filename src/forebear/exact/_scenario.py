@@ -17,6 +17,7 @@ from forebear.exact._mixture import Mixture, as_mixture
 from forebear.exact._top import rank_histories
 from forebear.exact._words import Clades, mask_names, mask_words, state_mask
 from forebear.markov import Chain
+from forebear.markov._reconstruct import ancestor_index
 from forebear.tree import Tree, node_index
 
 
@@ -67,9 +68,8 @@ class Scenario(Summary):
     @cached_property
     def states(self) -> pd.DataFrame:
         """The probability of each state at each ancestor."""
-        tips, every = self.tree.Ntip, self.mixture.probabilities(self.observed)
-        nodes = pd.RangeIndex(tips + 1, len(every) + 1, name="node")
-        return pd.DataFrame(every[tips:], index=nodes, columns=self.mixture.names(self.observed))
+        every = self.mixture.probabilities(self.observed)[self.tree.Ntip :]
+        return pd.DataFrame(every, index=ancestor_index(self.tree), columns=self.mixture.names(self.observed))
 
     @cached_property
     def tip_states(self) -> pd.DataFrame:

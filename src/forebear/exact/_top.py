@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from forebear._display import counted
 from forebear._limits import MAX_HISTORIES, check_count, check_memory
+from forebear.errors import counted
 from forebear.exact._ancestry import Ancestry
 from forebear.exact._display import Summary
 from forebear.exact._kbest import best_paths

@@ -14,7 +14,7 @@ import numpy as np
 from forebear.errors import ForebearError, check_choice, listing
 from forebear.exact._mixture import Mixture
 from forebear.tree import Tree
-from forebear.tree._layout import sum_over_clades
+from forebear.tree._lookup import count_below
 from forebear.tree._names import display_name, genus_of
 
 
@@ -96,8 +96,7 @@ class Clades:
         self.tips = layout.preorder[is_tip]  # a clade's tips are tips[start : start + size]
         self.start = np.empty_like(layout.preorder)
         self.start[layout.preorder] = is_tip.cumsum() - is_tip
-        weight = (np.arange(len(is_tip)) < tree.Ntip).astype(float)
-        self.size = sum_over_clades(layout.parent, layout.preorder, weight).astype(int)
+        self.size = count_below(tree, slice(tree.Ntip))
 
     def ancestor(self, node: int) -> str:
         """``"the ancestor of Homo sapiens and Pan paniscus"``, which `getMRCA` would find again."""

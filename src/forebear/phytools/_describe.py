@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forebear._display import Sections, counted
-from forebear.errors import ForebearError, check_choice, listing
+from forebear._display import Sections
+from forebear.errors import ForebearError, check_choice, counted, listing
 from forebear.mapping import DensityMap, Simmap, SimmapSummary, as_maps, change_counts, summarise_maps
 from forebear.mapping._density import state_density
 from forebear.mapping._maps import Maps, MultiSimmap

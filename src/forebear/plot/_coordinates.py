@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from forebear.errors import check_choice, warn
-from forebear.tree._layout import sum_from_root, sum_over_clades
+from forebear.tree._layout import sum_from_root
+from forebear.tree._lookup import count_below
 from forebear.tree._tree import Tree
 
 TYPES = ("phylogram", "cladogram", "fan", "unrooted")
@@ -118,7 +119,7 @@ def tree_coordinates(
     is_tip = layout.preorder < n_tips
     rank = np.empty(len(is_tip))
     rank[layout.preorder] = is_tip.cumsum() - is_tip + 1  # of each clade's first tip
-    clade_size = sum_over_clades(layout.parent, layout.preorder, 1.0 * (np.arange(len(rank)) < n_tips))
+    clade_size = count_below(tree, slice(n_tips)).astype(float)
     upward = layout.preorder[~is_tip][::-1]
     if type in ("cladogram", "unrooted"):
         rank += (clade_size - 1) / 2

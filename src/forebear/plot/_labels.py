@@ -66,7 +66,7 @@ def nodelabels(
 
     Examples
     --------
-    >>> from forebear import read_tree
+    >>> from forebear import plot_phylo, read_tree
     >>> ax = plot_phylo(read_tree(text="((Homo:6,Pan:6):2,Gorilla:8);"), show_tip_label=False)
     >>> ax = nodelabels(pie=[[0.5, 0.5], [0.9, 0.1]], ax=ax)
     >>> [text.get_text() for text in nodelabels(ax=ax).texts]
@@ -102,7 +102,7 @@ def tiplabels(
 
     Examples
     --------
-    >>> from forebear import read_tree
+    >>> from forebear import plot_phylo, read_tree
     >>> ax = plot_phylo(read_tree(text="((Homo:6,Pan:6):2,Gorilla:8);"), show_tip_label=False)
     >>> ax = tiplabels(pch=21, bg={"Pan": "white", "Homo": "black", "Gorilla": "white"}, ax=ax)
     >>> ax.collections[-1].get_facecolors()[:, 0].tolist()
@@ -146,7 +146,7 @@ def edgelabels(
 
     Examples
     --------
-    >>> from forebear import read_tree
+    >>> from forebear import plot_phylo, read_tree
     >>> ax = plot_phylo(read_tree(text="((Homo:6,Pan:6):2,Gorilla:8);"), show_tip_label=False)
     >>> edgelabels("gain", 1, ax=ax).texts[0].get_text()
     'gain'

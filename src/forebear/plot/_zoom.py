@@ -8,7 +8,7 @@ import numpy as np
 
 from forebear.plot._drawing import SURE
 from forebear.tree import Tree
-from forebear.tree._layout import sum_over_clades
+from forebear.tree._lookup import count_below
 from forebear.tree._names import display_name
 
 _MOST_ROWS = 40
@@ -35,7 +35,7 @@ def zoom_in(tree: Tree, chosen: np.ndarray, marginals: np.ndarray, states: Seque
     where their ``marginals`` agree.
     """
     layout, is_chosen = tree._layout, np.isin(np.arange(len(marginals)), chosen)
-    on_path = sum_over_clades(layout.parent, layout.preorder, 1.0 * is_chosen) > 0
+    on_path = count_below(tree, chosen) > 0
     forks = np.bincount(layout.parent[on_path & (layout.parent >= 0)], minlength=len(on_path)) > 1
     nodes = layout.preorder[(is_chosen | forks)[layout.preorder]]
     place = {node: i for i, node in enumerate(nodes.tolist())}

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forebear._display import Sections, counted
+from forebear._display import Sections
+from forebear.errors import counted
 from forebear.tree import Tree
 
 LEAST_ESS, MOST_R_HAT = 100, 1.05
