@@ -7,7 +7,6 @@ from .ape import AIC as AIC
 from .ape import Nnode as Nnode
 from .ape import Ntip as Ntip
 from .ape import ace as ace
-from .ape import compute_brlen as compute_brlen
 from .ape import logLik as logLik
 from .ape import rTraitDisc as rTraitDisc
 from .corhmm import ComputeCI as ComputeCI
@@ -123,6 +122,7 @@ from .traits import read_distances as read_distances
 from .traits import read_traits as read_traits
 from .tree import Tree as Tree
 from .tree import branching_times as branching_times
+from .tree import compute_brlen as compute_brlen
 from .tree import consensus as consensus
 from .tree import cophenetic as cophenetic
 from .tree import di2multi as di2multi

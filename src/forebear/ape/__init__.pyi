@@ -2,6 +2,7 @@ from ._ace import DiscreteAce as DiscreteAce
 from ._ace import ace as ace
 from ._elsewhere import bionj as bionj
 from ._elsewhere import branching_times as branching_times
+from ._elsewhere import compute_brlen as compute_brlen
 from ._elsewhere import consensus as consensus
 from ._elsewhere import cophenetic as cophenetic
 from ._elsewhere import di2multi as di2multi
@@ -35,6 +36,5 @@ from ._elsewhere import write_tree as write_tree
 from ._generics import AIC as AIC
 from ._generics import Nnode as Nnode
 from ._generics import Ntip as Ntip
-from ._generics import compute_brlen as compute_brlen
 from ._generics import logLik as logLik
 from ._simulate import rTraitDisc as rTraitDisc

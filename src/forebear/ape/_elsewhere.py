@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from forebear.plot import plot_phylo as plot_phylo
     from forebear.plot import tiplabels as tiplabels
     from forebear.tree import branching_times as branching_times
+    from forebear.tree import compute_brlen as compute_brlen
     from forebear.tree import consensus as consensus
     from forebear.tree import cophenetic as cophenetic
     from forebear.tree import di2multi as di2multi

@@ -2,6 +2,7 @@ from ._clades import clade_keys as clade_keys
 from ._clades import match_clades as match_clades
 from ._distances import cophenetic as cophenetic
 from ._distances import dist_nodes as dist_nodes
+from ._lengths import compute_brlen as compute_brlen
 from ._lookup import node_index as node_index
 from ._lookup import tip_indices as tip_indices
 from ._order import ladderize as ladderize

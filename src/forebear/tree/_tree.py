@@ -16,6 +16,8 @@ from forebear._limits import MAX_TIPS, check_count
 from forebear.errors import ForebearError, counted, listing
 from forebear.tree._layout import Layout, lay_out, sum_from_root
 
+_DRESS = {"edge_length", "node_label", "root_edge", "annotations", "name", "comments"}
+
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Tree:
@@ -71,8 +73,21 @@ class Tree:
         Nnode: int | None = None,
     ) -> None:
         pairs, tips = _checked_edge(edge), _checked_tips(tip_label)
-        layout = lay_out(pairs, len(tips))
-        n_ancestors = len(pairs) + 1 - len(tips)
+        vars(self).update(edge=pairs, tip_label=tips, _layout=lay_out(pairs, len(tips)))
+        self._dress(edge_length, node_label, root_edge, annotations, name, comments, Nnode)
+
+    def _dress(
+        self,
+        edge_length: ArrayLike | None,
+        node_label: Iterable[object] | None,
+        root_edge: float | None,
+        annotations: Mapping[int, Mapping[str, str]] | None,
+        name: str | None,
+        comments: Iterable[str],
+        Nnode: int | None = None,
+    ) -> None:
+        """Check and set the fields that do not bear on the tree's shape."""
+        pairs, n_ancestors = self.edge, self.Nnode
         lengths = None if edge_length is None else _numbers("edge_length", edge_length)
         labels = None if node_label is None else tuple(map(_label_text, node_label))
         if lengths is not None:
@@ -86,15 +101,12 @@ class Tree:
         if root_edge is not None and _numbers("root_edge", root_edge).size != 1:
             raise ForebearError("root_edge must be one number.")
         vars(self).update(
-            edge=pairs,
-            tip_label=tips,
             edge_length=lengths,
             node_label=labels,
             root_edge=None if root_edge is None else _numbers("root_edge", root_edge).item(),
             annotations=annotations or None,
             name=None if name is None else str(name),
             comments=(comments,) if isinstance(comments, str) else tuple(map(str, comments)),
-            _layout=layout,
         )
 
     @property
@@ -109,7 +121,12 @@ class Tree:
 
     def replace(self, **fields: Any) -> Self:
         """A copy with some fields changed, as in ``tree.replace(edge_length=tree.edge_length * 2)``."""
-        return dataclasses.replace(self, **fields)
+        if not fields.keys() <= _DRESS:
+            return dataclasses.replace(self, **fields)
+        tree = object.__new__(type(self))
+        vars(tree).update(edge=self.edge, tip_label=self.tip_label, _layout=self._layout)
+        tree._dress(**{name: getattr(self, name) for name in _DRESS} | fields)
+        return tree
 
     @cached_property
     def _layout(self) -> Layout:
