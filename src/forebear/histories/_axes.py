@@ -17,6 +17,7 @@ from forebear._work import Seed, as_generator
 from forebear.errors import check_choice
 from forebear.exact import Mixture, PivotAxes, pivot_axes
 from forebear.exact._display import Summary
+from forebear.exact._shares import percent
 from forebear.exact._tables import state_table
 from forebear.exact._words import Clades, are_codes
 from forebear.histories._consensus import MAX_SEEDS, Consensus, check_clusterable, consensus_clustering
@@ -112,7 +113,7 @@ class Axes(Summary):
             and self.k == 1 < len(self.clusters)
         ):
             commonest = self.sample.counts.max() / self.sample.n_draws
-            return f"{self.consensus.verdict} The commonest was {commonest:.0%} of the draws."
+            return f"{self.consensus.verdict} The commonest was {percent(commonest)} of the draws."
         if self.consensus is not None:
             return self.consensus.verdict
         if self.k == 1:
@@ -203,7 +204,7 @@ class Axes(Summary):
         for keys in self.key_nodes.values():
             parts = [
                 f"{clades.ancestor(row.node_id - 1)} was {lead}{self.states[row.modal_state - 1]} "
-                f"({row.within_match:.0%}, against {row.other_match:.0%} elsewhere)"
+                f"({percent(row.within_match)}, against {percent(row.other_match)} elsewhere)"
                 for row in keys.itertuples()
             ]
             definitions.append(", and ".join(parts) or "no one ancestor marks these histories out")
@@ -212,7 +213,7 @@ class Axes(Summary):
     def _summary(self) -> tuple[str, pd.DataFrame]:
         words = self.verdict
         if self.k > 1:
-            words += f" Knowing the axis removes {self.explained:.0%} of the doubt about the ancestors."
+            words += f" Knowing the axis removes {percent(self.explained)} of the doubt about the ancestors."
         if self.consensus is not None and self.k > 1:
             words += f" Stability {self.stability:.2f}."
         shown = self.table[

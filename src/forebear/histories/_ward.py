@@ -88,7 +88,7 @@ def _number_clusters(joins: np.ndarray, above: np.ndarray, size: np.ndarray) -> 
     for number in range(len(joins)):
         made, low, high = len(joins) + 1 + number, len(above), 0
         for side in range(2):
-            cluster = np.int64(joins[number, side])
+            cluster = int(joins[number, side])
             while above[cluster] != cluster:
                 above[cluster], cluster = made, above[cluster]
             above[cluster], low, high = made, min(low, cluster), max(high, cluster)
