@@ -63,6 +63,21 @@ def full_scan(table, bionj=False):
     return {side(node, table.index): length for node, length in found.items()}
 
 
+def apes_scan(table):
+    """The splits from taking the first least Q as it is rounded, with each new node put in front."""
+    d, nodes, found = table.to_numpy(), [frozenset([label]) for label in table.index], set()
+    while (m := len(nodes)) > 3:
+        R = np.array([np.roll(d[i], -i).cumsum()[-1] for i in range(m)])
+        Q = np.where(np.tri(m, dtype=bool), np.inf, (m - 2) * d - R[:, None] - R)
+        i, j = divmod(Q.argmin(), m)
+        kept, new = [k for k in range(m) if k not in (i, j)], (d[i] + d[j] - d[i, j]) / 2
+        d = d[np.ix_([i, *kept], [i, *kept])]
+        d[0, 1:] = d[1:, 0] = new[kept]
+        nodes = [nodes[i] | nodes[j], *(nodes[k] for k in kept)]
+        found.add(side(nodes[0], table.index))
+    return found
+
+
 def every_tree(table, collapse=False, choose=list):
     """The splits of each tree that some choice among tied pairs gives, in exact arithmetic."""
     everyone, found = frozenset(table.index), set()

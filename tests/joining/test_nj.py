@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist, squareform
 
 import forebear as fb
 from tests.joining import matrices
-from tests.joining.full_scan import branches, every_tree, full_scan, splits
+from tests.joining.full_scan import apes_scan, branches, every_tree, full_scan, splits
 from tests.joining.matrices import ADDITIVE, NEARLY_ADDITIVE, labelled, noisy, shuffled, tied_matrices
 from tests.trees import ladder, trees
 
@@ -117,6 +117,23 @@ def test_the_warning_names_the_way_to_the_other_trees():
 def test_first_follows_apes_scan_and_its_rounding(join, distance, newick):
     tree = join(np.full(15, distance), labels="abcdef", ties="first")
     assert fb.write_tree(tree.replace(edge_length=None)) == newick
+
+
+@pytest.mark.parametrize("scale", [1, 0.7, 1 / 29903])
+@pytest.mark.parametrize(
+    "D",
+    [
+        labelled(np.full(60 * 59 // 2, 2)),
+        labelled(matrices.snp_like(120)),
+        matrices.with_copies(noisy(8), np.arange(70) % 8),
+        matrices.with_copies(np.full(45, 3), np.arange(70) % 10),
+        labelled(np.random.default_rng(1).integers(2, 4, 90 * 89 // 2)),
+    ],
+    ids=["star", "sites", "copies", "copies in a star", "two values"],
+)
+def test_first_equals_a_full_scan_where_many_pairs_tie(D, scale):
+    D = shuffled(D * scale, 1)
+    assert splits(fb.nj(D, ties="first")) == apes_scan(D)
 
 
 @both

@@ -23,6 +23,7 @@ GLANCE = 16  # tied pairs looked at in a step, where the rule does not need them
 
 # Entries of State.status.
 LEFT, WIDTH, TIED_STEP, RIVAL_STEP, ADDITIVE = range(5)
+SCANNING, EXACT = 5, 6  # State.reach is kept up; no sum of distances can be rounded
 # How to choose among tied pairs.
 BY_LABEL, AS_APE, AT_RANDOM, STOP = range(4)
 
@@ -35,6 +36,7 @@ class State(NamedTuple):
     total: np.ndarray  # R, in quanta
     u: np.ndarray
     bound: np.ndarray
+    reach: np.ndarray  # as ``bound``, but over earlier slots too
     node: np.ndarray  # ape's node number less one; -1 if the slot is empty
     place: np.ndarray  # sorts the slots into the order of ape's matrix
     lift: np.ndarray  # BIONJ: d holds variances, which are distances plus the two nodes' lifts
@@ -44,6 +46,7 @@ class State(NamedTuple):
     length: np.ndarray  # (nodes,), the branch above each node
     status: np.ndarray
     magic: float  # adding this rounds a distance to whole quanta, which then fill the low bits
+    coarse: float  # likewise, to at least 64 quanta for each taxon
     quantum: float
     bionj: bool
 
@@ -71,27 +74,46 @@ def _read_column(d: np.ndarray, start: np.ndarray, slot: int, first: int, column
         rest[k] = row[k]
 
 
+@inline_kernel
+def _is_coarse(distance: float, state: State) -> bool:
+    """Whether so few bits are used that Q is exact, and unequal values are too far apart to tie."""
+    return (distance + state.coarse) - state.coarse == distance
+
+
 @kernel
-def begin(state: State) -> None:
-    """Sum the rows of a fresh matrix, and find their bounds."""
-    d, start, total, u, magic = state.d, state.start, state.total, state.u, state.magic
-    n = len(total)
-    for i in range(n):
+def begin(state: State, first: int, last: int) -> None:
+    """Add some rows of a fresh matrix to the sums."""
+    d, start, total, n = state.d, state.start, state.total, len(state.total)
+    for i in range(first, last):
         start[i] = i * n - (i + 1) * (i + 2) // 2
         row, later, own = d[start[i] + i + 1 : start[i] + n], total[i + 1 :], 0
         for j in range(len(row)):
-            value = _quanta(row[j], magic)
+            value = _quanta(row[j], state.magic)
             own += value
             later[j] += value
         total[i] += own
-        u[i] = int(total[i] * (1 / (n - 2)))
-    for i in range(n - 1, -1, -1):
-        state.bound[i] = _least(d[start[i] + i + 1 : start[i] + n], u[i + 1 :], magic)
+        state.u[i] = int(total[i] * (1 / (n - 2)))
+        if state.status[EXACT]:
+            exact = True
+            for j in range(len(row)):
+                exact &= _is_coarse(row[j], state)
+            state.status[EXACT] = exact
 
 
 @kernel
-def _tied_pairs(state: State, pairs: np.ndarray, most: int) -> int:
-    """Put up to ``most`` of the pairs with the least Q in ``pairs``, in order of slots, and count them."""
+def find_bounds(state: State, first: int, last: int) -> None:
+    """Bound some rows of a fresh matrix, once all are summed."""
+    d, start, u = state.d, state.start, state.u
+    for i in range(last - 1, first - 1, -1):
+        state.bound[i] = _least(d[start[i] + i + 1 : start[i] + len(u)], u[i + 1 :], state.magic)
+
+
+@kernel
+def _tied_pairs(state: State, pairs: np.ndarray, most: int) -> tuple[int, int]:
+    """Put up to ``most`` of the pairs with the least Q in ``pairs``, in order of slots.
+
+    Gives their number, and the largest value of the criterion that ties.
+    """
     d, start, u, bound, magic = state.d, state.start, state.u, state.bound, state.magic
     width, rows = state.status[WIDTH], state.wholes
     hope = FAR
@@ -119,8 +141,8 @@ def _tied_pairs(state: State, pairs: np.ndarray, most: int) -> int:
                     pairs[count, 0], pairs[count, 1] = i, i + 1 + j
                     count += 1
                     if count == most:
-                        return count
-    return count
+                        return count, best + TOLERANCE
+    return count, best + TOLERANCE
 
 
 @kernel
@@ -138,47 +160,46 @@ def is_cherry(state: State, i: int, j: int) -> bool:
 
 
 @kernel
-def _apes_choice(state: State, pairs: np.ndarray, count: int) -> int:
-    """The tied pair that ape takes.
+def _apes_choice(state: State, limit: int) -> tuple[int, int]:
+    """The slots of the pair that ape takes, among those whose criterion is within ``limit``.
 
-    Its ``nj`` lets rounding decide, so a row is summed in the order that gives ape's results: from the
-    diagonal to the end, and then from the start.
+    That is the first in its scan: by the later node in ``bionj``, and by the earlier in ``nj``. But ``nj``
+    lets rounding decide. Where there can be any, every tied row is summed in the order that gives ape's
+    results: from the diagonal to the end, and then from the start.
     """
-    d, start, place = state.d, state.start, state.place
-    order, sums, m = state.wholes, state.reals[0], 0
-    for k in range(len(order)):
-        order[k] = -1
-    for k in range(state.status[WIDTH]):
-        sums[k] = np.nan
+    u, reach, magic, width = state.u, state.reach, state.magic, state.status[WIDTH]
+    order, sums, column, m = state.wholes, state.reals[0], state.reals[1][:width], 0
+    order[:] = -1
+    for k in range(width):
         if state.node[k] >= 0:
-            order[place[k]] = k
+            order[state.place[k]] = k
     for k in range(len(order)):
         order[m] = order[k]
         m += order[k] >= 0
-    rank = order[len(place) :]
-    for k in range(m):
-        rank[order[k]] = k
-    choice, least, earliest = 0, np.inf, 0
-    for pair in range(count):
-        i, j = pairs[pair, 0], pairs[pair, 1]
-        q = (m - 2) * d[start[i] + j]
-        if place[i] > place[j]:
-            i, j = j, i
-        if state.bionj:
-            q, turn = 0.0, place[j] * len(order) + place[i]
-        else:
-            for slot in (i, j):
-                if np.isnan(sums[slot]):
-                    total = 0.0
-                    for k in order[rank[slot] + 1 : m]:
-                        total += d[start[min(slot, k)] + max(slot, k)]
-                    for k in order[: rank[slot]]:
-                        total += d[start[min(slot, k)] + max(slot, k)]
-                    sums[slot] = total
-            q, turn = q - sums[i] - sums[j], place[i] * len(order) + place[j]
-        if q < least or (q == least and turn < earliest):
-            choice, least, earliest = pair, q, turn
-    return choice
+    rounded = not (state.bionj or state.status[EXACT])
+    least, earlier, later = np.inf, 0, 0
+    for a in range(m):
+        i = order[a]
+        if reach[i] - u[i] > limit:
+            continue
+        _read_column(state.d, state.start, i, 0, column)
+        reach[i] = min(_least(column[:i], u, magic), _least(column[i + 1 :], u[i + 1 :], magic))
+        if reach[i] - u[i] > limit:
+            continue
+        total = 0.0
+        for part in (order[a + 1 : m], order[:a]):
+            for j in part:
+                total += column[np.uint64(j)]
+        sums[a] = total
+        for b in range(a if rounded or state.bionj else m):
+            j = order[b]
+            if b != a and _quanta(column[j], magic) - u[j] - u[i] <= limit:
+                if not rounded:
+                    return min(i, j), max(i, j)
+                q = (m - 2) * column[j] - sums[b] - total
+                if q < least or (q == least and b < earlier):
+                    least, earlier, later = q, b, a
+    return min(order[earlier], order[later]), max(order[earlier], order[later])
 
 
 @kernel
@@ -196,6 +217,7 @@ def _pack(state: State) -> None:
             row[j] = d[np.uint64(source + later[j])]
         state.total[i], state.u[i], state.bound[i] = state.total[old], state.u[old], state.bound[old]
         state.node[i], state.place[i], state.lift[i] = state.node[old], state.place[old], state.lift[old]
+        state.reach[i] = state.reach[old]
     state.status[WIDTH] = m
 
 
@@ -255,6 +277,13 @@ def _join(state: State, i: int, j: int) -> None:
     for k in range(i):
         bound[k] = min(bound[k], _quanta(new[k], magic) - own)
     bound[i] = _least(row, u[i + 1 :], magic)
+    if status[SCANNING]:
+        reach, exact = state.reach, True
+        for k in range(width):
+            reach[k] = min(reach[k] - rise, _quanta(new[k], magic) - own)
+            exact &= _is_coarse(new[k], state) | (node[k] < 0) | (k == i)
+        reach[i] = -FAR
+        status[EXACT] &= exact
     status[LEFT] = m - 1
     if 4 * (m - 1) <= 3 * width or m <= 5:
         _pack(state)
@@ -293,7 +322,7 @@ def advance(
     while status[LEFT] > until:
         m, step = status[LEFT], len(state.node) - status[LEFT]
         most = len(pairs) if rule != BY_LABEL or not status[RIVAL_STEP] else 1
-        count, choice = _tied_pairs(state, pairs, most), 0
+        (count, limit), choice = _tied_pairs(state, pairs, most), 0
         if count > 1 and not status[RIVAL_STEP]:
             _note_tie(state, pairs, count)
         if rule == STOP:
@@ -304,7 +333,7 @@ def advance(
         elif rule == AT_RANDOM:
             choice = int(chance[step] * count)
         elif count > 1 and (rule == AS_APE or (m == 4 and not status[TIED_STEP])):
-            choice = _apes_choice(state, pairs, count)
+            pairs[0, 0], pairs[0, 1] = _apes_choice(state, limit)
         route[step, 0], route[step, 1] = pairs[choice, 0], pairs[choice, 1]
         _join(state, route[step, 0], route[step, 1])
     return 0

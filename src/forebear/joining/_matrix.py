@@ -18,7 +18,7 @@ from forebear.errors import ForebearError, listing
 
 _LARGEST = 1e300  # sums of larger distances would overflow
 _ROUNDING = 1e-7  # mirror cells, and the diagonal, may be off by this share of the largest distance
-_BAND = 256  # rows checked in one call of a kernel
+_BAND = 256  # rows checked in one call, so that Ctrl-C is heard between calls
 _UNFOLDED = 32  # rows copied in one call, few enough to stay in the cache
 
 
@@ -55,11 +55,13 @@ class Distances:
 
     def square(self) -> np.ndarray:
         """A new square matrix, with the taxa sorted by label."""
-        from scipy.spatial.distance import squareform
-
         n = len(self.labels)
         check_memory(12 * n * n, f"A square matrix of {n:,} taxa", "Use fewer taxa.")
-        return squareform(self.triangle(self.by_label), checks=False)
+        triangle, square = _read_only(self.triangle(self.by_label)), np.zeros((n, n))
+        falling = np.arange(n, 0, -1)  # ranks under which no cell is left out
+        for first in range(0, n, _UNFOLDED):
+            _unfold(triangle, falling, first, square[first : first + _UNFOLDED])
+        return square
 
 
 def checked_distances(D: Any, labels: Iterable[object] | None = None) -> Distances:
@@ -232,7 +234,9 @@ def _check_diagonal(values: np.ndarray, labels: tuple[str, ...], largest: float)
 def _averaged(values: np.ndarray, labels: tuple[str, ...], largest: float) -> np.ndarray:
     """The mean of the two triangles, if they differ only by rounding."""
     check_memory(8 * values.size, f"Comparing the triangles of {len(labels):,} taxa", "Pass only one.")
-    gap = np.subtract(values, values.T, order="C")
+    gap, bands = np.empty(values.shape), [slice(i, i + _BAND) for i in range(0, len(values), _BAND)]
+    for band in bands:
+        np.subtract(values[band], values.T[band], out=gap[band])
     flat = int(gap.argmax())
     if gap.flat[flat] > _ROUNDING * largest:
         i, j = sorted(divmod(flat, len(labels)))
@@ -241,7 +245,9 @@ def _averaged(values: np.ndarray, labels: tuple[str, ...], largest: float) -> np
             f"{values[i, j]:.10g}, but from '{labels[j]}' to '{labels[i]}' it is {values[j, i]:.10g}. "
             "Correct one of them, or average the two with (D + D.T) / 2."
         )
-    return np.divide(np.add(values, values.T, out=gap), 2, out=gap)
+    for band in bands:
+        gap[band] = (values[band] + values.T[band]) / 2
+    return gap
 
 
 @kernel

@@ -69,7 +69,7 @@ def bionj(D: Any, *, labels: Iterable[object] | None = None, ties: str = "label"
 
 def _joined(distances: Distances, bionj: bool, ties: str) -> Tree:
     check_choice("ties", ties, ("label", "first"))
-    run = Run(distances, distances.by_label, bionj)
+    run = Run(distances, distances.by_label, bionj, scanning=ties == "first")
     run.advance(BY_LABEL if ties == "label" else AS_APE)
     if ties == "label" and run.state.status[TIED_STEP]:
         _warn_of_other_trees(run, distances)

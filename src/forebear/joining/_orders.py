@@ -121,6 +121,6 @@ def _draw_orders(n: int, n_orders: int, rng: Seed) -> list[tuple[int, ...]]:
 def _join_in_order(
     order: tuple[int, ...], distances: Distances, bionj: bool, words: list[int]
 ) -> tuple[bytes, Tree]:
-    run = Run(distances, np.array(order), bionj, reordered=True)
+    run = Run(distances, np.array(order), bionj, reordered=True, scanning=True)
     run.advance(AS_APE)
     return run.topology([words[row] for row in order]), run.tree()

@@ -8,22 +8,32 @@ import numpy as np
 from forebear._work import progress_bar, workers
 from forebear.errors import check_choice
 from forebear.joining import _kernels
-from forebear.joining._kernels import ADDITIVE, AS_APE, GLANCE, LEFT, STOP, TOLERANCE
+from forebear.joining._kernels import ADDITIVE, FAR, GLANCE, LEFT, STOP, TOLERANCE
 from forebear.joining._matrix import Distances
 from forebear.tree._rebuild import depth_first, pick, trusted_tree
 from forebear.tree._tree import Tree
 
 _NO_CHANCE = np.empty(0)
+_BAND = 2048  # rows prepared in one call of a kernel
 _SLOW = 4000  # taxa from which a run is worth a progress bar
 
 
 class Run:
     """Joins on a copy of the matrix whose slots hold the taxa in ``order``.
 
-    With ``reordered``, the run behaves as if the matrix had been given in that order.
+    With ``reordered``, the run behaves as if the matrix had been given in that order. ``scanning``
+    prepares it for the rule AS_APE.
     """
 
-    def __init__(self, distances: Distances, order: np.ndarray, bionj: bool, reordered: bool = False) -> None:
+    def __init__(
+        self,
+        distances: Distances,
+        order: np.ndarray,
+        bionj: bool,
+        *,
+        reordered: bool = False,
+        scanning: bool = False,
+    ) -> None:
         n = len(order)
         # A distance must fit in 51 bits of quanta, and a row's sum in 62.
         exponent = max(math.frexp(distances.largest)[1], -1000) - min(51, 62 - n.bit_length())
@@ -38,6 +48,7 @@ class Run:
             total=total,
             u=u,
             bound=bound,
+            reach=np.full(n, -FAR),
             node=node,
             place=n + node,
             lift=np.zeros(n),
@@ -45,12 +56,15 @@ class Run:
             wholes=np.empty(2 * n, dtype=np.int64),
             joined=np.empty((n - 3, 2), dtype=np.int64),
             length=np.zeros(2 * n - 2),
-            status=np.array([n, n, 0, 0, 1]),
+            status=np.array([n, n, 0, 0, 1, scanning, scanning]),
             magic=1.5 * 2**52 * quantum,
+            coarse=1.5 * 2**52 * quantum * 2 ** (n.bit_length() + 6),
             quantum=quantum,
             bionj=bionj,
         )
-        _kernels.begin(self.state)
+        for fill in (_kernels.begin, _kernels.find_bounds):
+            for first in range(0, n, _BAND):
+                fill(self.state, first, min(first + _BAND, n))
 
     @property
     def n_joins(self) -> int:
@@ -71,13 +85,13 @@ class Run:
 
     def advance(self, rule: int, chance: np.ndarray = _NO_CHANCE, n_joins: int | None = None) -> int:
         """Make ``n_joins``, or all, and return 0. Under the rule STOP, halt at a tie and count its ``pairs``."""
-        pairs = self.pairs if rule in (AS_APE, STOP) else np.empty((GLANCE, 2), dtype=np.int32)
+        pairs = self.pairs if rule == STOP else np.empty((GLANCE, 2), dtype=np.int32)
         status, count = self.state.status, 0
         bar = progress_bar(label="Joining", total=len(self.route)) if status[LEFT] >= _SLOW else None
         end = 3 if n_joins is None else max(3, int(status[LEFT]) - n_joins)
         while status[LEFT] > end and not count:
             # Even if every step reads the whole matrix, Ctrl-C is heard within about a second.
-            until = max(end, int(status[LEFT] - 1 - 2**27 // status[LEFT] ** 2))
+            until = max(end, int(status[LEFT] - 1 - 2**26 // status[LEFT] ** 2))
             count = _kernels.advance(self.state, rule, until, pairs, chance, self.route)
             if bar is not None:
                 bar.update(self.n_joins - bar.n)
