@@ -83,7 +83,8 @@ class GridPasses:
         times happen to follow a wide gap in the grid.
         """
         self.inside -= np.log(np.diff(self.times, prepend=0) / self.times)
-        _maximize(self.ends, self.evidence, self.times, self.log_gap, self.inside)
+        for chunk in self._chunks("Maximizing"):
+            _maximize(*chunk, self.ends, self.evidence, self.times, self.log_gap, self.inside)
         return self.inside.argmax(axis=1) + 1
 
     def _chunks(self, label: str) -> Iterator[tuple[int, int]]:
@@ -214,9 +215,15 @@ def _outside(
 
 @kernel
 def _maximize(
-    ends: np.ndarray, evidence: np.ndarray, times: np.ndarray, log_gap: np.ndarray, score: np.ndarray
+    start: int,
+    stop: int,
+    ends: np.ndarray,
+    evidence: np.ndarray,
+    times: np.ndarray,
+    log_gap: np.ndarray,
+    score: np.ndarray,
 ) -> None:
-    for edge in range(len(ends) - 1, -1, -1):
+    for edge in range(len(ends) - 1 - start, len(ends) - 1 - stop, -1):
         p, c, y, m = ends[edge, 0], ends[edge, 1], evidence[edge, 0], evidence[edge, 1]
         if c >= 0:
             best = 0

@@ -28,7 +28,7 @@ def write_moments(table: Any, name: str, mean: np.ndarray, variance: np.ndarray,
         "mn": {"type": "number", "description": f"Posterior mean of the {name}'s age"},
         "vr": {"type": "number", "description": f"Posterior variance of the {name}'s age"},
     }
-    pairs = zip(mean.tolist(), variance.tolist())
+    pairs = list(zip(mean.tolist(), variance.tolist()))
     if len(table.metadata) or table.metadata_schema.schema is not None:
         if merge(table, {row: {"mn": mn, "vr": vr} for row, (mn, vr) in enumerate(pairs)}):
             return
@@ -38,7 +38,6 @@ def write_moments(table: Any, name: str, mean: np.ndarray, variance: np.ndarray,
                 "stored. Pass set_metadata=True to replace it, or return_fit=True to get them apart."
             )
             return
-        pairs = zip(mean.tolist(), variance.tolist())
     table.metadata_schema = tskit.MetadataSchema({"codec": "json", "type": "object", "properties": described})
     text = "".join(['{"mn":%r,"vr":%r}' % pair for pair in pairs]).replace("nan", "NaN")  # noqa: UP031
     packed = np.frombuffer(text.encode(), dtype=np.int8)

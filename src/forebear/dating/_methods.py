@@ -114,7 +114,8 @@ def variational_gamma(
         A further standard deviation for each age, as a share of that age, which allows for wrong
         trees. The default is 0.7 for trees from tsinfer, and 0 for others. It changes no mean.
     max_shape : default 1000
-        The largest shape of a reported gamma, so that no age claims to be known to better than 3%.
+        The largest shape of a reported gamma, so that no age claims to be known to better than 3% of
+        its height above the oldest sample below it. Rescaling then widens it. It changes no mean.
     regularise_roots : default True
         Give nodes that are never a child an exponential prior, fitted to them all.
     singletons_phased : default True

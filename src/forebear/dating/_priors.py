@@ -17,6 +17,7 @@ from forebear.dating._sweep import integrate_over_clades
 from forebear.errors import ForebearError, check_choice
 
 MAX_TIMEPOINTS = 1_000
+_PRIORS_PER_CALL = 1_000
 
 
 class PopulationSizeHistory:
@@ -173,8 +174,10 @@ def coalescent_priors(
     on_edges, as_root, _ = integrate_over_clades(ts, by_size[: ts.num_samples + 1], breaks, present)
     sums = as_root + np.column_stack([np.bincount(ts.edges_child, x, ts.num_nodes) for x in on_edges.T])
     span, first, second = np.where(sums[nodes, :1] > 0, sums[nodes], by_size[1]).T
-    weights = _cdf(family, first / span, second / span, grid)
-    weights[:, 1:] = np.diff(weights)
+    mean, square, weights = first / span, second / span, np.empty((len(nodes), len(grid)))
+    for start in range(0, len(nodes), _PRIORS_PER_CALL):
+        rows = slice(start, start + _PRIORS_PER_CALL)
+        weights[rows] = np.diff(_cdf(family, mean[rows], square[rows], grid), prepend=0)
     # A grid that ends far too early for a node leaves it only the last time.
     weights[~weights.any(axis=1), -1] = 1
     weights /= weights.max(axis=1, keepdims=True)

@@ -5,7 +5,7 @@ import tskit
 
 from forebear._kernel import inline_kernel, kernel
 
-_TREES_PER_CALL = 20_000
+_TREES_PER_CALL = 500  # few, since each changed edge costs the depth of its tree
 
 
 def _changes(ts: tskit.TreeSequence) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

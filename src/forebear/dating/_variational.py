@@ -12,7 +12,7 @@ from forebear.dating._propagation import update_edges
 from forebear.dating._rescaling import rescale
 from forebear.dating._sweep import integrate_over_clades
 
-_EDGES_PER_CALL = 1_000_000
+_EDGES_PER_CALL = 200_000
 # The power of its number of carriers by which a mutation counts in rescaling, unless
 # match_segregating_sites is true. The default's and the next constant were chosen on simulations.
 _CARRIER_POWER = {False: 1.0, None: 0.6}
