@@ -9,15 +9,6 @@ _MOST_ROWS = 30
 _MOST_COLUMNS = 20
 
 
-def counted(n: int, noun: str) -> str:
-    """A number of things.
-
-    >>> counted(1, "map"), counted(2000, "map")
-    ('1 map', '2,000 maps')
-    """
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
 def _figure(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
 

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from forebear._display import counted
 from forebear.cli._options import add_output_arguments, add_work_arguments, noted_warnings, whole_number
-from forebear.errors import ForebearError
+from forebear.errors import ForebearError, counted
 from forebear.joining import TiedTrees, bionj, nj, nj_ties
 from forebear.joining._ties import MAX_TREES
 from forebear.traits import read_distances

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forebear._display import Sections, counted
+from forebear._display import Sections
 from forebear._limits import check_count, check_memory
 from forebear._work import Seed, as_generator, run_tasks
-from forebear.errors import ForebearError, warn
+from forebear.errors import ForebearError, counted, warn
 from forebear.joining._kernels import AT_RANDOM, BY_LABEL, is_cherry
 from forebear.joining._matrix import Distances, checked_distances
 from forebear.joining._run import Run, is_bionj, random_words, run_workers, usual_runs

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from forebear._cached import cached_property
-from forebear._display import Sections, counted
+from forebear._display import Sections
 from forebear._limits import check_count, check_memory
-from forebear.errors import ForebearError
+from forebear.errors import ForebearError, counted
 from forebear.mapping._batch import Batch, starts_of
 from forebear.mapping._maps import MultiSimmap, Simmap
 from forebear.mapping._segments import maps_from_segments

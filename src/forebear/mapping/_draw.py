@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from forebear._display import counted
 from forebear._limits import MAX_MAPS, check_count, check_memory
 from forebear._work import Seed, as_generator, progress_bar, run_tasks
+from forebear.errors import counted
 from forebear.mapping._batch import Batch, Changes
 from forebear.mapping._maps import MultiSimmap, as_maps, plain_tree
 from forebear.mapping._paths import PathSampler

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from forebear._cached import cached_property
-from forebear._display import Sections, counted
-from forebear.errors import ForebearError, listing
+from forebear._display import Sections
+from forebear.errors import ForebearError, counted, listing
 from forebear.mapping._batch import Batch, Segments, concatenate, starts_of
 from forebear.tree import Tree
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forebear._display import Sections, counted
-from forebear.errors import listing
+from forebear._display import Sections
+from forebear.errors import counted, listing
 from forebear.mapping._maps import Maps, MultiSimmap, Simmap, as_maps, plain_tree
 from forebear.mapping._tally import change_counts, dwell_times, node_frequencies
 from forebear.markov._reconstruct import ancestor_index
