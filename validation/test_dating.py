@@ -70,9 +70,11 @@ def test_propagation_reaches_the_same_beliefs_on_one_tree():
     mine, theirs = ours.date(ts, tolerance=0, **options)[1], tsdate.date(ts, **options)[1]
     np.testing.assert_allclose(mine.node_posteriors().tolist(), theirs.node_posteriors().tolist(), rtol=1e-5)
     found, expected = mine.mutation_posteriors(), theirs.mutation_posteriors()
-    np.testing.assert_allclose(found["mean"], expected["mean"], rtol=0.01)
-    # tsdate makes further Laplace approximations here, where we reuse the nodes' covariance.
-    np.testing.assert_allclose(found["variance"], expected["variance"], rtol=0.02)
+    np.testing.assert_allclose(found["mean"], expected["mean"], rtol=1e-5)
+    # Above a sample a mutation's variance has a closed form. Higher up, tsdate's is as much as 1.3% from
+    # the integral, so tests/dating compares ours with the integral instead.
+    on_tips = mine.tree_sequence.mutations_node < ts.num_samples
+    np.testing.assert_allclose(found["variance"][on_tips], expected["variance"][on_tips], rtol=1e-5)
 
 
 @pytest.mark.parametrize("family", ["lognorm", "gamma"])

@@ -8,11 +8,13 @@ import pytest
 import tskit
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import integrate, special
+from scipy import integrate, optimize, special
 
 from forebear.dating import mutation_ages, node_ages, variational_gamma
+from forebear.dating._inputs import Clock
 from forebear.dating._propagation import tilted_moments
 from forebear.dating._rescaling import rescale
+from forebear.dating._variational import Propagation, Settings
 from forebear.errors import ForebearWarning
 from tests.dating.genealogies import (
     RATE,
@@ -43,7 +45,7 @@ def coverage(true, table):
 
 
 def moments_on_a_grid(a_p, b_p, a_c, b_c, y, m, rise):
-    """The parent is ``rise`` + u, and the child a share of that."""
+    """What `tilted_moments` stands for. The parent is ``rise`` + u, and the child a share of that."""
     u = np.geomspace(1e-4, 1e3, 600)[:, None]
     share = special.expit(np.linspace(-12, 12, 500))
     parent, child = rise + u, (rise + u) * share
@@ -51,19 +53,56 @@ def moments_on_a_grid(a_p, b_p, a_c, b_c, y, m, rise):
     log_density += y * np.log(parent - child) - m * (parent - child)
     weight = special.softmax(log_density)
     mean_p, mean_c = (weight * u).sum(), (weight * child).sum()
-    return mean_p, (weight * (u - mean_p) ** 2).sum(), mean_c, (weight * (child - mean_c) ** 2).sum()
+    off_p, off_c = u - mean_p, child - mean_c
+    return (
+        mean_p,
+        (weight * off_p**2).sum(),
+        mean_c,
+        (weight * off_c**2).sum(),
+        (weight * off_p * off_c).sum(),
+    )
+
+
+def mixture_of_gammas(a, b, y, rise):
+    """u^(a-1) (rise + u)^y exp(-b u), expanded: the log weight and the shape of each gamma."""
+    k = np.arange(y + 1)
+    return np.log(special.binom(y, k)) - k * np.log(rise * b) + special.gammaln(a + k), a + k
 
 
 def moments_of(log_density, top):
-    t = np.linspace(0, top, 200_001)[1:-1]
+    t = (np.arange(200_000) + 0.5) * top / 200_000
     weight = special.softmax(log_density(t))
     return weight @ t, weight @ (t - weight @ t) ** 2
 
 
+def laplace(a, q, B, z):
+    """Laplace's log integral of x^a (1 - x)^q (1 - z x)^-B over logit(x), with the mode found by search."""
+    x = optimize.brentq(lambda x: a / x - q / (1 - x) + B * z / (1 - z * x), 1e-12, 1 - 1e-12, xtol=1e-15)
+    curvature = (a / x**2 + q / (1 - x) ** 2 - B * (z / (1 - z * x)) ** 2) * (x * (1 - x)) ** 2
+    return a * np.log(x) + q * np.log1p(-x) - B * np.log1p(-z * x) - np.log(curvature) / 2
+
+
 @given(shapes, rates, shapes, rates, counts, rates)
-def test_moments_of_two_free_nodes(a_p, b_p, a_c, b_c, y, m):
+def test_moments_of_two_free_nodes_are_laplaces(a_p, b_p, a_c, b_c, y, m):
+    """With the child a share x of the parent, the parent integrates out. The error at z = 0 is divided out."""
+    k, q, B, z = np.arange(3), y + 1, a_p + a_c + y, (m - b_c) / (m + b_p)
+    logs = [laplace(a_c + j, q, B + j, z) - laplace(a_c + j, q, B + j, 0) for j in k]
+    raw = np.exp(logs + special.betaln(a_c + k, q) + special.gammaln(B + k)) / (m + b_p) ** k
+    mean, square = raw[1:] / raw[0]
     found = tilted_moments(a_p, b_p, a_c, b_c, y, m, 0.0)
-    assert found[:4] == pytest.approx(moments_on_a_grid(a_p, b_p, a_c, b_c, y, m, 0), rel=0.03)
+    assert found[2:4] == pytest.approx((mean, square - mean**2), rel=1e-7)
+
+
+@pytest.mark.parametrize("edge", [(12, 1, 1, 1, 0, 2), (3, 0.5, 2, 4, 1, 1), (2, 2, 3, 0.3, 2, 0.5)])
+def test_laplaces_moments_approach_the_integrals(edge):
+    """For large shapes and counts n, the relative error falls at least as 1 / n. A slip would stay."""
+
+    def error(n):
+        a_p, b_p, a_c, b_c, y, m = n * np.array(edge)
+        scaled = a_p, b_p, a_c, b_c, y + n - 1, m
+        return np.abs(np.divide(tilted_moments(*scaled, 0.0), moments_on_a_grid(*scaled, 0)) - 1).max()
+
+    assert error(40.0) < error(10.0) / 4
 
 
 @given(shapes, rates, counts | st.floats(0, 400), rates, st.floats(0.01, 100))
@@ -80,17 +119,24 @@ def test_moments_of_a_child_below_a_sample(a, b, y, m, age):
 
 
 @given(shapes, rates, shapes, rates, counts, rates, st.floats(0.01, 30))
-def test_means_of_free_nodes_with_different_floors(a_p, b_p, a_c, b_c, y, m, rise):
-    """Here the parent's belief is replaced by a gamma from the child's floor, so the means are only near."""
-    b_c += m
-    found, exact = (
-        tilted_moments(a_p, b_p, a_c, b_c, y, m, rise),
-        moments_on_a_grid(a_p, b_p, a_c, b_c, y, m, rise),
-    )
-    # It is least near when the child's belief lies above the parent's, so that the parent's tail matters.
-    deviations = 0.2 if a_c / (b_c - m) < rise / 2 else 1
-    assert abs(found[0] - exact[0]) < deviations * exact[1] ** 0.5
-    assert abs(found[2] - exact[2]) < deviations * exact[3] ** 0.5
+def test_a_parent_with_a_higher_floor_is_replaced_by_a_gamma(a_p, b_p, a_c, b_c, y, m, rise):
+    """It starts at the child's floor, and with the child on that floor has the parent's mean and variance."""
+
+    def moment(k):
+        log_weight, shapes = mixture_of_gammas(a_p, b_p + m, y, rise)
+        return special.softmax(log_weight) @ special.poch(shapes, k) / (b_p + m) ** k
+
+    mean, variance = rise + moment(1), moment(2) - moment(1) ** 2
+    expected = tilted_moments(mean**2 / variance - y, mean / variance - m, a_c, b_c, y, m, 0.0)
+    found = tilted_moments(a_p, b_p, a_c, b_c, y, m, rise)
+    assert (found[0] + rise, *found[1:]) == pytest.approx(expected, rel=1e-6, abs=1e-9)
+
+
+@pytest.mark.parametrize("rise", [0.1, 3, 30])
+@pytest.mark.parametrize("y", [0.0, 5.0])
+def test_that_gamma_is_exact_for_a_child_near_its_floor(y, rise):
+    edge = 3.0, 1.0, 20.0, 2e4, y, 0.5, rise
+    assert tilted_moments(*edge)[:4] == pytest.approx(moments_on_a_grid(*edge)[:4], rel=1e-3)
 
 
 def test_the_parent_of_samples_has_its_exact_gamma():
@@ -118,6 +164,19 @@ def test_three_tips_against_the_integrated_posterior():
     assert fit.node_variance[3:] == pytest.approx(squares - means**2, rel=0.01)
     between = integral(lambda young, old: (young**2 + young * old + old**2) / 3) / total - means.mean() ** 2
     assert fit.mutation_variance[ts.mutations_node == 3] == pytest.approx([between] * 3, rel=0.01)
+
+
+def test_mutations_against_the_integrated_beliefs_of_their_edges():
+    ts, rate = simulated(20, 1e5, recombination=0), 1e-4  # a unit of time that suits the grid
+    settings = Settings(60, 0, 0, 0, None, 0, np.inf, True, True)
+    beliefs = Propagation(ts, Clock(ts, rate, None), settings)
+    beliefs.run(False)
+    found = np.column_stack(beliefs.moments()[1])
+    for link in np.unique(beliefs.own[ts.mutations_node >= ts.num_samples]):
+        cavities = beliefs.belief[beliefs.ends[link]].ravel() - beliefs.message[link]
+        mean_p, var_p, mean_c, var_c, covariance = moments_on_a_grid(*cavities, *beliefs.evidence[link], 0)
+        exact = (mean_p + mean_c) / 2, (var_p + var_c + covariance) / 3 + (mean_p - mean_c) ** 2 / 12
+        assert found[beliefs.own == link][0] == pytest.approx(exact, rel=5e-3)
 
 
 def test_ages_are_near_the_truth_and_intervals_cover_it(truth):
@@ -168,9 +227,15 @@ def test_ages_scale_with_the_unit_of_time(factor):
 
 
 def test_max_shape_bounds_the_precision():
-    fit = fit_of(simulated(2, 1e7, recombination=0), max_shape=50)
-    shape = fit.node_mean[4:] ** 2 / fit.node_variance[4:]
-    assert 49 < shape.min() <= shape.max() <= 50
+    ts = simulated(2, 1e7, recombination=0)
+    plain, rescaled = (fit_of(ts, max_shape=50, rescaling_intervals=n) for n in (0, 1000))
+    assert plain.node_mean[4:] ** 2 / plain.node_variance[4:] == pytest.approx([50] * 3, rel=1e-12)
+    # Rescaling adds the doubt about the scale of time, and widens a gamma whose quartiles it pulls apart.
+    # It cannot pull the root's apart, since the change of time ends there.
+    shape = rescaled.node_mean[4:] ** 2 / rescaled.node_variance[4:]
+    bound = 1 / (1 / 50 + 1 / ts.num_mutations - 1 / (ts.num_mutations + 3))
+    assert [shape[-1], shape.max()] == pytest.approx([bound] * 2, rel=1e-12)
+    assert np.array_equal(plain.node_mean, fit_of(ts, rescaling_intervals=0).node_mean)
 
 
 def test_an_even_map_is_one_rate(truth):
@@ -246,7 +311,24 @@ def test_unphased_singletons_are_put_back(truth):
         dated.nodes_individual[dated.mutations_node], truth.nodes_individual[truth.mutations_node]
     )
     assert np.mean((dated.mutations_node == truth.mutations_node)[singleton]) > 0.7
-    assert rmse(truth, dated) < 0.95 * rmse(truth, fit_of(scrambled).tree_sequence)
+    # A random phase misplaces a singleton with squared error 1/2, and a share p of it has p (1 - p) <= 1/4.
+    # So at least half of the squared error that scrambling adds should go. The rest of the phase is lost.
+    best, worst = (rmse(truth, fit_of(ts).tree_sequence) ** 2 for ts in (truth, scrambled))
+    assert rmse(truth, dated) ** 2 - best < (worst - best) / 2
+
+
+def test_unphased_means_equal_those_summed_over_every_phase():
+    n, beside = 6, np.array([7, 2])
+    edges = [(4, 0, 1), (5, 1, n - 1), (4, 2, beside[0]), (5, 3, beside[1])]
+    tables = built([0, 0, 0, 0, 1, 1], {0, 1, 2, 3}, edges).dump_tables()
+    tables.nodes.individual = np.array([tables.individuals.add_row()] * 2 + [-1] * 4, dtype=np.int32)
+    options = {"singletons_phased": False, "tolerance": 1e-12} | PLAIN
+    _, fit = variational_gamma(tables.tree_sequence(), mutation_rate=1, **options)
+    # With k of the diploid's singletons on its first genome, each parent is a gamma of rate 2.
+    k = np.arange(n + 1)
+    shapes = 1 + beside + np.column_stack([k, n - k])
+    weight = special.binom(n, k) * special.gamma(shapes).prod(axis=1)
+    assert fit.node_mean[4:] == pytest.approx(weight @ shapes / weight.sum() / 2, rel=1e-9)
 
 
 def test_few_mutations_give_wide_intervals():
