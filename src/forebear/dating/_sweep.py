@@ -8,12 +8,16 @@ from forebear._kernel import inline_kernel, kernel
 _TREES_PER_CALL = 500  # few, since each changed edge costs the depth of its tree
 
 
+def _first_in_each_tree(ts: tskit.TreeSequence, positions: np.ndarray) -> np.ndarray:
+    """Where each tree's share of some rising positions starts. The end of the genome is one more tree."""
+    return np.searchsorted(positions, np.append(ts.breakpoints(as_array=True), np.inf))
+
+
 def _changes(ts: tskit.TreeSequence) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Edges in the order in which they leave and enter, and where each tree's share of them starts."""
     leaving, entering = ts.indexes_edge_removal_order, ts.indexes_edge_insertion_order
-    breaks = np.append(ts.breakpoints(as_array=True), np.inf)
-    first_leaving = np.searchsorted(ts.edges_right[leaving], breaks)
-    return leaving, first_leaving, entering, np.searchsorted(ts.edges_left[entering], breaks)
+    first_leaving = _first_in_each_tree(ts, ts.edges_right[leaving])
+    return leaving, first_leaving, entering, _first_in_each_tree(ts, ts.edges_left[entering])
 
 
 def child_range(ts: tskit.TreeSequence) -> tuple[np.ndarray, np.ndarray]:
@@ -62,8 +66,7 @@ def integrate_over_clades(
     above, since = np.full(ts.num_nodes, -1, dtype=np.int32), np.zeros(ts.num_nodes, dtype=np.int32)
     totals = np.zeros((ts.num_edges + ts.num_nodes, by_size.shape[1]))
     present = np.full(ts.num_trees + 1, ts.num_samples) if present is None else present
-    breaks = np.append(ts.breakpoints(as_array=True), np.inf)
-    first_mutation = np.searchsorted(ts.sites_position[ts.mutations_site], breaks)
+    first_mutation = _first_in_each_tree(ts, ts.sites_position[ts.mutations_site])
     carriers = np.zeros(ts.num_mutations)
     arrays = ts.edges_parent, ts.edges_child, *_changes(ts), ts.mutations_node, first_mutation, carriers
     state = by_size, np.array(ruler), present, size, above, since, totals

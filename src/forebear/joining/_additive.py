@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from forebear._kernel import kernel
+from forebear._limits import check_number
 from forebear._work import progress_bar
-from forebear.errors import ForebearError
 from forebear.joining._matrix import checked_distances
 
 _EVERY_QUARTET = 400  # taxa up to which all quartets are tried by default
@@ -89,8 +88,7 @@ def is_additive(
     Not additive. The worst quartet is 'a', 'b', 'c', 'd': its two largest sums, 4 and 6, differ by 2.
     """
     distances = checked_distances(D, labels)
-    if not isinstance(tol, Real) or not 0 <= tol < np.inf:
-        raise ForebearError(f"tol is {tol!r}, but must be a number that is zero or more.")
+    tol = check_number("tol", tol, least=0)
     d, allowed = distances.square(), tol * distances.largest
     exhaustive = len(d) <= _EVERY_QUARTET if exhaustive is None else bool(exhaustive)
     if len(d) == 3:
