@@ -10,7 +10,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_hex
 
 import forebear as fb
-from forebear.plot import state_colors
+from forebear.plot import state_colors, tree_coordinates
+from tests.plot.reading import pies, segments
 
 pytestmark = pytest.mark.filterwarnings("ignore:These data carry no")
 TREE = fb.read_tree(text="(((a:1,b:1):1,c:2):3,(d:1,e:1):4);")
@@ -42,9 +43,9 @@ def test_the_common_arguments_take_effect(results, figure):
     def draw(**options):
         return np.ravel(FIGURES[figure](*results)(**options))[0]
 
-    ax = draw(fsize=[0.5, 1], ftype="b", lwd=3.25, x_lim=[-1, 9], tip_color="green3", mar=[0, 0, 0, 0])
+    ax = draw(fsize=[0.75, 1], ftype="b", lwd=3.25, x_lim=[-1, 9], tip_color="green3", mar=[0, 0, 0, 0])
     name = name_of_a(ax)
-    assert name.get_fontsize() == pytest.approx(name_of_a(draw()).get_fontsize() / 2)
+    assert name.get_fontsize() == pytest.approx(name_of_a(draw()).get_fontsize() * 0.75)
     assert (name.get_weight(), to_hex(name.get_color()), ax.get_xlim()) == ("bold", "#00cd00", (-1, 9))
     assert any(
         3.25 in np.ravel(one.get_linewidth()) for one in ax.collections if isinstance(one, LineCollection)
@@ -52,6 +53,67 @@ def test_the_common_arguments_take_effect(results, figure):
     assert name_of_a(draw(ftype="off")) is None
     with pytest.raises(fb.ForebearError, match="no argument 'fsze'. It takes .*fsize"):
         draw(fsze=1)
+
+
+@pytest.mark.parametrize("figure", FIGURES)
+@pytest.mark.parametrize("type", ["phylogram", "cladogram", "fan", "unrooted"])
+def test_a_clade_is_drawn_as_it_would_be_alone(results, figure, type):
+    ax = np.ravel(FIGURES[figure](*results)(clade=["a", "c"], type=type, scale_bar=False))[0]
+    assert [text.get_text() for text in ax.texts] == ["a", "b", "c"]
+    alone = tree_coordinates(fb.extract_clade(TREE, 7), type).xy
+    fb.nodelabels(ax=ax)
+    assert [text.get_text() for text in ax.texts][3:] == ["7", "8"]
+    assert np.array([text.get_position() for text in ax.texts][3:]) == pytest.approx(alone[3:])
+    assert np.abs(list(segments(ax))).max() <= max(np.abs(alone).max(), 2) + 1e-9
+
+
+def test_the_whole_trees_tables_label_a_clade(results):
+    table = fb.ancr(results[0]).ace
+    ax = fb.nodelabels(pie=table, ax=fb.plot_phylo(TREE, clade=7, show_tip_label=False))
+    drawn = pies(ax.collections[-1], state_colors(2))
+    assert np.array(list(drawn.values())) == pytest.approx(table.loc[[7, 8]].to_numpy(), abs=0.01)
+    assert len(fb.tiplabels(pch=21, ax=ax).collections[-1].get_offsets()) == 3
+    assert [text.get_text() for text in fb.edgelabels(ax=ax).texts] == ["2", "3", "4", "5"]
+    with pytest.raises(fb.ForebearError, match="clade is the tip 'a'"):
+        fb.plot_phylo(TREE, clade="a")
+
+
+@pytest.mark.parametrize("figure", FIGURES)
+def test_nothing_spills_beyond_the_limits(results, figure):
+    ax = pyplot.figure(figsize=(4, 4)).add_axes((0.3, 0.3, 0.4, 0.4))
+    where = {"axes": [ax]} if figure == "plot_trees" else {"ax": ax}
+    FIGURES[figure](*results)(x_lim=(2.5, 6), y_lim=(1.5, 3.5), **where)
+    fb.nodelabels(ax=fb.tiplabels(pch=19, ax=ax))
+    ax.set_title("")
+    for key in filter(None, [ax.get_legend(), *ax.child_axes]):
+        key.set_visible(False)
+    ax.figure.canvas.draw()
+    inked = (np.asarray(ax.figure.canvas.buffer_rgba()) < 255).any(axis=2)
+    assert 0 < inked.sum() == inked[110:290, 110:290].sum()  # a pie on the edge is kept whole
+
+
+def test_limits_that_show_few_tips_make_room_for_their_names():
+    assert len(fb.plot_phylo(fb.rcoal(2000, rng=1), y_lim=(100.5, 130.5)).texts) == 30
+
+
+@pytest.mark.parametrize("n_tips", [20, 258])
+def test_rs_small_sizes_stay_legible(n_tips):
+    tree = fb.rcoal(n_tips, rng=1)
+    usual, small = (fb.plotTree(tree, ftype="i", type="fan", fsize=size).texts[0] for size in (1, 0.3))
+    assert small.get_size() == pytest.approx(min(usual.get_size(), 5))
+    ax = fb.nodelabels(pie=np.full(tree.Nnode, 0.3), cex=0.2, ax=small.axes)
+    assert np.sqrt(ax.collections[-1].get_sizes().min()) == pytest.approx(4)
+    ax = fb.nodelabels(node=[n_tips + 1, n_tips + 2], pch=19, cex=[0.1, 0.2], ax=ax)
+    assert np.sqrt(ax.collections[-1].get_sizes()) == pytest.approx([2, 4])
+
+
+def test_an_array_of_panels_has_its_figure(results):
+    for panels in (
+        fb.plotMKmodel(results[0]),
+        fb.plotSimmap(results[1]),
+        fb.plot_transition_summary(results[1]),
+    ):
+        assert isinstance(panels, np.ndarray) and panels.figure is panels[0].figure
 
 
 def marks(ax):

@@ -8,7 +8,9 @@ from matplotlib.colors import to_hex
 
 import forebear
 from forebear import ForebearError, contested_regions, corHMM, plot_region, plot_states
-from forebear.plot import GREY, state_colors, tree_coordinates
+from forebear.markov import as_chain
+from forebear.plot import state_colors, tree_coordinates
+from forebear.plot._palette import UNKNOWN
 from forebear.report import percent
 from tests.plot.reading import AWKWARD_LABELS, all_inside, pies, segments, shown_texts, text_boxes
 from tests.trees import AWKWARD, ladder, random_tree
@@ -47,9 +49,10 @@ def test_joint_states_are_corhmms(lizards):
 
 def test_tips_show_their_data_above_the_pies():
     ax = plot_states(fit_of(ladder(5), ["a", "b", "c", "a&b", "?"]))
-    tips, ancestors = ax.collections[-2:]
-    drawn = list(pies(tips, [*state_colors(3), GREY]).values())
-    expected = [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0.5, 0.5, 0, 0], [0, 0, 0, 1]]
+    tips, crosses, ancestors = ax.collections[-3:]
+    drawn = list(pies(tips, state_colors(3)).values())
+    expected = [[1, 0, 0], [0, 1, 0], [0, 0, 1], [0.5, 0.5, 0]]
+    assert len(crosses.get_offsets()) == 1 and not len(crosses.get_facecolors())
     assert np.array(drawn) == pytest.approx(np.array(expected), abs=0.005)
     assert tips.zorder > ancestors.zorder
     assert [text.get_text() for text in ax.get_legend().texts] == ["a", "b", "c", "unknown"]
@@ -107,6 +110,79 @@ def test_a_region_shows_its_histories(lizards):
         assert shown == history.tolist()
 
 
+@pytest.mark.parametrize("kind", ["plain", "hidden", "uncertain"])
+def test_each_history_of_a_region_has_its_own_tips(kind):
+    tree = forebear.read_tree(text="(((a:1,b:1):1,(c:1,d:1):1):1,(e:1,(f:1,g:1):1):1);")
+    data = pd.DataFrame({"species": list("abcdefg"), "x": ["x", "x&y", "y", "?", "y", "x", "z"]})
+    classes = {"rate_cat": 2, "p": [0.05, 0.5, 0.2, 0.2]} if kind == "hidden" else {"p": [0.2]}
+    fit = corHMM(tree, data, model="ER", **classes)
+    if kind == "uncertain":
+        fit = forebear.exact.Mixture([as_chain(fit_of(tree, data["x"], rate)) for rate in (0.05, 0.5)])
+    region = contested_regions(fit)[0]
+    for history, given in zip(region.state_df.to_numpy(), region._given_histories(3)):
+        scenario = {node: region.states[state - 1] for node, state in zip(region.nodes, history)}
+        exact = forebear.given_scenario(fit, scenario).mixture.probabilities(True)
+        daughters = np.setdiff1d(tree.edge[np.isin(tree.edge[:, 0], region.nodes), 1], region.nodes) - 1
+        assert given[daughters] == pytest.approx(exact[daughters])
+
+
+def test_an_ambiguous_tip_brings_no_change_that_a_history_lacks():
+    tree = forebear.read_tree(text="((a:0.1,b:3,c:3):9,(d:1,e:1):9);")
+    fit = fit_of(tree, ["x&y", "x", "y", "z", "z"], rate=0.05)
+    region = next(one for one in contested_regions(fit) if 7 in one.nodes)
+    ax, seen = plot_region(region, 5), set()
+    row = [text.get_text() for text in ax.child_axes[-1].texts].index("a")
+    for panel, state in zip(ax.child_axes[1:], region.state_df[7]):
+        if state < 3:
+            (x, y), shares = list(pies(panel.collections[-1], state_colors(3)).items())[row]
+            (color,) = (look[0] for ends, look in segments(panel).items() if ends[2:] == (x, y))
+            assert shares[state - 1] > 0.98 and color == to_hex(state_colors(3)[state - 1])
+            seen.add(state)
+    assert seen == {1, 2}
+
+
+def test_an_uncertain_tips_branch_ends_in_its_likeliest_state_within_each_axis():
+    tree = forebear.read_tree(text="((a:0.1,b:3,c:3):9,(d:1,e:1):9);")
+    priors = pd.DataFrame([[0.6, 0.4], [1, 0], [0, 1], [1, 0], [0, 1]], list("abcde"), ["x", "y"])
+    Q = pd.DataFrame([[-0.05, 0.05], [0.05, -0.05]], ["x", "y"], ["x", "y"])
+    axes = forebear.pivot_axes(forebear.fitMk(tree, priors, fixedQ=Q), 4)
+    tip, seen = tuple(tree_coordinates(tree).xy[0].round(9)), set()
+    for panel, axis in zip(forebear.plot_axes(axes).child_axes, axes.axes):
+        (color,) = (look[0] for ends, look in segments(panel).items() if ends[2:] == tip)
+        assert color == to_hex(state_colors(2)[axis.tip_states.loc["a"].argmax()])
+        seen.add(color)
+    assert len(seen) == 2
+
+
+def test_a_clade_of_the_axes(lizards):
+    axes = forebear.reconstruction_axes(lizards, k=2, method="pivot")
+    names = {name.replace("_", " ") for name in forebear.extract_clade(lizards.phy, 67).tip_label}
+    for ax in (
+        forebear.plot_axes(axes, clade=67).child_axes[-1],
+        forebear.plot_clustered_phylo(axes, clade=67),
+        plot_states(axes, clade=67, regions=contested_regions(lizards)),
+    ):
+        assert {text.get_text() for text in ax.texts if " " in text.get_text()} == names
+
+
+def test_unknown_tips_take_a_colour_and_other_keys_are_reported():
+    fit = fit_of(ladder(3), ["a", "b", "?"])
+    key = (
+        plot_states(fit, colors={"a": "grey70", "b": "red", "unknown": "blue"})
+        .get_legend()
+        .legend_handles[-1]
+    )
+    assert (key.get_marker(), to_hex(key.get_mec())) == ("x", "#0000ff")
+    with pytest.warns(forebear.ForebearWarning, match="colors names 'unkown'"):
+        plot_states(fit, colors={"a": "grey70", "b": "red", "unkown": "blue"})
+
+
+def test_pale_branches_have_a_darker_edge():
+    ax = plot_states(large_fit(600), colors=["blue", "#FFFF00"])
+    drawn = {to_hex(color) for one in ax.collections[:8] for color in one.get_edgecolors()}
+    assert {"#ffff00", "#999900"} <= drawn and "#000099" not in drawn
+
+
 def test_colours_by_name(lizards):
     legend = plot_states(lizards, colors={"live young": "red", "eggs": "grey0"}).get_legend()
     assert [to_hex(handle.get_mfc()) for handle in legend.legend_handles] == ["#000000", "#ff0000"]
@@ -135,11 +211,15 @@ def test_the_band_of_a_crowded_tree_shows_each_tips_data():
     states = np.random.default_rng(0).choice(["a", "b", "c", "a&b", "?"], 600, p=[0.6, 0.1, 0.1, 0.1, 0.1])
     ax = plot_states(fit_of(forebear.pbtree(n=600, rng=1), states), type="phylogram")
     (band,) = (one for one in ax.collections if isinstance(one, PolyCollection))
-    name = dict(zip(map(to_hex, [*state_colors(3), GREY]), "abc?"))
+    name = dict(zip(map(to_hex, [*state_colors(3), UNKNOWN]), "abc?"))
     shown = [[] for _ in states]
     for block, color in zip(band.get_paths(), band.get_facecolors()):
         for tip in range(int(block.vertices[:, 1].min()), int(block.vertices[:, 1].max())):
             shown[tip].append(name[to_hex(color)])
+    thick = {
+        name[to_hex(c)]: np.ptp(p.vertices[:, 0]) for p, c in zip(band.get_paths(), band.get_facecolors())
+    }
+    assert thick["?"] < thick["c"] / 5
     assert ["&".join(names) for names in shown] == states.tolist()
 
 

@@ -15,7 +15,7 @@ from forebear.errors import counted
 from forebear.exact._ancestry import Ancestry
 from forebear.exact._display import Summary
 from forebear.exact._entropy import nearest_entropy
-from forebear.exact._mixture import as_mixture
+from forebear.exact._mixture import Mixture, as_mixture
 from forebear.exact._shares import percent
 from forebear.exact._tables import history_table
 from forebear.exact._top import rank_histories
@@ -80,6 +80,8 @@ class Region(Summary):
     states: tuple[str, ...]
     tree: Tree
     marginals: pd.DataFrame
+    _mixture: Mixture
+    _part: Ancestry
 
     @property
     def node(self) -> int:
@@ -100,6 +102,20 @@ class Region(Summary):
     def coverage(self) -> float:
         """The probability that the true local history is among those listed."""
         return min(float(self.posterior.sum()), 1.0)
+
+    def _given_histories(self, n: int) -> list[np.ndarray]:
+        """Given each of the first ``n`` histories, ``(nodes, states)`` probabilities at the base of each
+        lineage that leaves the region. The other rows are zero."""
+        part, parent = self._part, self.tree._layout.parent
+        daughters = np.setdiff1d(np.flatnonzero(np.isin(parent, part.nodes)), part.nodes)
+        above = pd.Index(part.nodes).get_indexer(parent[daughters])
+        steps = np.array([chain.conditionals[daughters] for chain in self._mixture.chains])
+        found = []
+        for history in self.state_df.to_numpy()[:n] - 1:
+            each = np.einsum("cvi,cvij->vj", part.given(history)[:, above], steps)
+            found.append(np.zeros(self.marginals.shape))
+            found[-1][daughters] = each.reshape(len(each), -1, len(self.states)).sum(axis=1)
+        return found
 
     def plot(self, **options: Any) -> Any:
         """The local histories side by side, as by `plot_region`."""
@@ -224,6 +240,8 @@ def contested_regions(
             states=ancestry.names,
             tree=tree,
             marginals=marginals,
+            _mixture=mixture,
+            _part=part,
         )
         regions.append(region)
     share = sum(region.doubt for region in regions) / float(doubt.sum()) if regions else 0.0

@@ -10,9 +10,9 @@ from ._competing import plot_axes as plot_axes
 from ._competing import plot_region as plot_region
 from ._coordinates import tree_coordinates as tree_coordinates
 from ._drawing import TreeDrawing as TreeDrawing
-from ._drawing import draw_tree as draw_tree
-from ._drawing import tree_size as tree_size
 from ._fonts import PLAIN as PLAIN
+from ._framing import draw_tree as draw_tree
+from ._framing import tree_size as tree_size
 from ._labels import edgelabels as edgelabels
 from ._labels import nodelabels as nodelabels
 from ._labels import tiplabels as tiplabels

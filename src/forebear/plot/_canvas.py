@@ -8,6 +8,7 @@ from unicodedata import east_asian_width
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.legend import Legend
@@ -16,6 +17,7 @@ from matplotlib.textpath import text_to_path
 
 from forebear.errors import ForebearError
 from forebear.plot._fonts import as_spelled, font_families
+from forebear.plot._palette import INK, lightness
 
 FONT_SIZE = 8.0
 PAGE_WIDTH = 7.0  # inches: two columns of a journal
@@ -32,19 +34,43 @@ _R_PLACES = {
 }
 _OURS = "forebear"  # the label of an Axes whose figure we made, and so may resize
 _off_screen = ContextVar("off_screen", default=False)
+_width: ContextVar[float | None] = ContextVar("width", default=None)
+
+
+class Panels(np.ndarray):
+    """An array of Axes that, like one Axes, has the ``figure`` to save."""
+
+    @property
+    def figure(self) -> Figure:
+        return self.flat[0].figure
+
+
+def as_panels(axes: Iterable[Axes]) -> Panels:
+    """These Axes in a flat array."""
+    return np.ravel(np.array(axes, dtype=object)).view(Panels)
 
 
 @contextmanager
-def off_screen() -> Iterator[None]:
-    """Keep new figures from pyplot, so that saving a report opens no window and fills no notebook."""
-    token = _off_screen.set(True)
+def off_screen(width: float | None = None) -> Iterator[None]:
+    """Keep new figures from pyplot, so that saving a report opens no window and fills no notebook.
+
+    Given a ``width`` in inches, each is laid out for that width, with its text at the usual size.
+    """
+    hidden, fixed = _off_screen.set(True), _width.set(width)
     try:
         yield
     finally:
-        _off_screen.reset(token)
+        _off_screen.reset(hidden)
+        _width.reset(fixed)
+
+
+def fixed_width() -> float | None:
+    """The width that `off_screen` sets for new figures, if any."""
+    return _width.get()
 
 
 def _new_figure(size: tuple[float, float]) -> Figure:
+    size = fixed_width() or size[0], size[1]
     if _off_screen.get():
         return Figure(figsize=size, layout="constrained")
     from matplotlib import pyplot
@@ -66,11 +92,11 @@ def own_panels(
 ) -> np.ndarray:
     """The given Axes in a flat array, or the panels of a new figure. ``options`` go to ``subplots``."""
     if axes is not None:
-        given = np.ravel(np.array(axes, dtype=object))
+        given = as_panels(axes)
         if len(given) < nrows * ncols or not all(isinstance(ax, Axes) for ax in given):
             raise ForebearError(f"axes must hold {nrows * ncols} matplotlib Axes, one for each panel.")
         return given
-    panels = _new_figure(size).subplots(nrows, ncols, squeeze=False, **options).ravel()
+    panels = _new_figure(size).subplots(nrows, ncols, squeeze=False, **options).ravel().view(Panels)
     for ax in panels:
         ax.set_label(_OURS)
         # Marks and labels are sized before the layout runs, so start near where it will end.
@@ -130,7 +156,9 @@ def label_axes(ax: Axes, xlabel: str | None, ylabel: str | None, title: str | No
 def swatch(color: Any, *, ring: bool = False) -> Line2D:
     """A dot, or a ring, for a legend."""
     face, edge = ("none", color) if ring else (color, "none")
-    return Line2D([], [], linestyle="", marker="o", markersize=7, mfc=face, mec=edge, mew=1.6)
+    white = not ring and lightness(to_rgba_array(color))[0] > 0.92
+    rim: dict[str, Any] = {"mec": INK, "mew": 0.4} if white else {"mec": edge, "mew": 1.6}
+    return Line2D([], [], linestyle="", marker="o", markersize=7, mfc=face, **rim)
 
 
 def add_legend(

@@ -10,11 +10,12 @@ from matplotlib.axes import Axes
 from forebear.errors import ForebearError, check_choice, listing
 from forebear.plot import _palette
 from forebear.plot._canvas import add_legend, set_title, swatch
+from forebear.plot._drawing import SMALL_MARK, scaled
 from forebear.plot._given import Groups, checked_clusters, is_axes, state_names, state_numbers
 from forebear.plot._marks import add_dots, add_pies, add_segments
 from forebear.plot._options import TREE_OPTIONS, known_arguments, styled_tree
-from forebear.plot._palette import as_colors, axis_colors
-from forebear.plot._states import tip_weights
+from forebear.plot._palette import as_colors, axis_colors, unknown_color
+from forebear.plot._states import likeliest_states, state_keys, tip_weights, tips_given
 from forebear.tree import Tree
 from forebear.tree._branches import check_tree
 
@@ -148,27 +149,33 @@ def plot_clustered_phylo(
         "width": edge_width,
         "scale_bar": True,
         "landmarks": True,
+        "band": True,
         "root_margin": 2.6 * _PIE,
     }
     for name in phylogram_params or ():
         check_choice("A key of phylogram_params", name, TREE_OPTIONS)
     drawing = styled_tree(tree, ax, dict(phylogram_params or {}) | options, **usual)
+    above, unknown = dots[-tree.Nnode :], unknown_color(names, state_colors)
+    data = np.empty((0, 1))
     if len(dots) > tree.Nnode:
         drawing.tip_states(np.eye(len(names))[dots[: tree.Ntip]], colors)
     elif axes is not None:
-        drawing.tip_states(tip_weights(axes.chain, len(axes.states)), colors[: len(axes.states)])
+        data = tip_weights(axes.chain, len(axes.states))
+        drawing.tip_states(data, colors[: len(axes.states)], unknown=unknown)
     if drawing.spacing < _LEAST_SPACING:
-        tips = (
-            dots[: tree.Ntip]
-            if len(dots) > tree.Nnode
-            else dots[drawing.coordinates.parent[: tree.Ntip] - tree.Ntip]
-        )
-        drawing.history(np.concatenate([tips, dots[-tree.Nnode :]]), colors)
+        if len(dots) > tree.Nnode:
+            history = dots
+        elif axes is not None and above.max() < len(axes.states):
+            certain = np.eye(len(axes.states))[above]
+            history = likeliest_states(tree, tips_given(axes.chain, certain), certain)
+        else:
+            history = np.concatenate([above[tree._layout.parent[: tree.Ntip] - tree.Ntip], above])
+        drawing.history(history, colors)
     else:
         drawing.branches("#777777")
-        dot = (point_params or {}).get("cex", 1) * drawing.tip_size
-        drawing.dots(np.arange(tree.Nnode) + tree.Ntip, colors[dots[-tree.Nnode :]], dot)
-    if pies:
+        dot = scaled(drawing.tip_size, (point_params or {}).get("cex", 1), SMALL_MARK)
+        drawing.dots(np.arange(tree.Nnode) + tree.Ntip, colors[above], dot)
+    if pies := [pie for pie in pies if drawing.shows(np.array(pie[:1]))[0]]:
         nodes, owner, weights = (np.array(part) for part in zip(*pies))
         size, ring = _PIE * inner_rad / 3, outer_cex
         places = drawing.clear_places(nodes, size + 2 * ring + 2, (size / 2 + ring + 11) * node_offset / 10)
@@ -182,7 +189,8 @@ def plot_clustered_phylo(
         add_dots(drawing.ax, places, rings[owner], size + 2 * ring + 2)
         add_pies(drawing.ax, places, weights, colors, size, 1.0)
     if show_legend:
-        keys = [*colors, *(swatch(color, ring=True) for color in rings)]
-        add_legend(drawing.ax, [*names, *groups.names], keys, legend_title, legend_pos)
+        labels, keys = state_keys(drawing, names, colors, data, unknown)
+        keys += [swatch(color, ring=True) for color in rings]
+        add_legend(drawing.ax, [*labels, *groups.names], keys, legend_title, legend_pos)
     set_title(drawing.ax, (plot_params or {}).get("main"))
     return drawing.ax

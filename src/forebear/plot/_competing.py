@@ -1,6 +1,7 @@
 """Competing histories, each on its own copy of the tree: the axes, and those of a contested region."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,17 +14,20 @@ from forebear.plot._canvas import (
     FONT_SIZE,
     PAGE_WIDTH,
     add_legend,
+    fixed_width,
     own_axes,
     size_in_points,
     text_width,
 )
-from forebear.plot._drawing import MOST_TIPS_IN_A_COLUMN, SURE, TreeDrawing, draw_tree
+from forebear.plot._coordinates import find_clade
+from forebear.plot._drawing import SURE, TreeDrawing, are_unknown
 from forebear.plot._fonts import as_spelled
+from forebear.plot._framing import MOST_TIPS_IN_A_COLUMN, draw_tree
 from forebear.plot._given import is_axes
 from forebear.plot._marks import LEAST_SLICE, add_dots, add_pies
 from forebear.plot._options import known_arguments
-from forebear.plot._palette import INK, axis_colors, state_colors
-from forebear.plot._states import add_state_legend, likeliest_states, tip_weights
+from forebear.plot._palette import INK, axis_colors, state_colors, unknown_color
+from forebear.plot._states import likeliest_states, state_keys, tip_weights, tips_given
 from forebear.plot._zoom import zoom_in
 from forebear.tree import Tree
 from forebear.tree._names import display_name
@@ -44,16 +48,20 @@ def _side_by_side(
     **options: Any,
 ) -> tuple[Axes, list[TreeDrawing]]:
     """Copies of a tree without branches, inside one Axes. The last of each row bears the tips' names."""
-    n_rows = -(-len(titles) // _MOST_IN_A_ROW)
+    tips = np.flatnonzero(find_clade(tree, options.get("clade"))[1][: tree.Ntip]).tolist()
+    most = _MOST_IN_A_ROW
+    if inches := fixed_width():  # each panel needs room for its title
+        most = int(np.clip(inches * (1 - _NAMES_SHARE * bool(names)) / 0.95, 1, most))
+    n_rows = -(-len(titles) // most)
     n_columns = -(-len(titles) // n_rows)
-    height = float(np.clip(0.7 + inches_a_tip * tree.Ntip, 1.6, 9 if names else 7))
-    em = text_width(names or [], 10) / 10
+    height = float(np.clip(0.7 + inches_a_tip * len(tips), 1.6, 9 if names else 7))
+    em = text_width([names[tip] for tip in tips] if names else [], 10) / 10
     width = min(1.9 * n_columns + em * FONT_SIZE / 72, PAGE_WIDTH + 0.7 * max(n_columns - 3, 0))
     ax = own_axes(ax, (max(width, 3.5, min(em * 5 / 72 / _NAMES_SHARE, 16)), height * n_rows))
     ax.set_axis_off()
     wide, high = size_in_points(ax)
     font = min(
-        FONT_SIZE - 1, 0.95 * (high / n_rows - _HEADING - 16) / tree.Ntip, _NAMES_SHARE * wide / (em or 1)
+        FONT_SIZE - 1, 0.95 * (high / n_rows - _HEADING - 16) / len(tips), _NAMES_SHARE * wide / (em or 1)
     )
     room = em * font / wide if font >= 3.8 else 0.0
     each, drawings = (1 - room) / n_columns, []
@@ -88,6 +96,7 @@ def plot_axes(
     axes: Any,
     colors: Any = None,
     *,
+    clade: Any = None,
     zoom: bool | None = None,
     use_edge_length: bool | None = None,
     ax: Axes | None = None,
@@ -104,6 +113,8 @@ def plot_axes(
         The result of `reconstruction_axes` or `pivot_axes`.
     colors
         One for each state, in order or by name.
+    clade
+        A node or some tips, to draw only their clade.
     zoom
         Draw only the ancestors on which the axes differ most, and the forks that join them. Each lineage
         that leaves one is drawn as a tip, with its number of tips in brackets. This is the default past
@@ -121,38 +132,52 @@ def plot_axes(
     chain, within, keys = _accounts(axes)
     tree, probability = chain.tree, axes.table["probability"]
     palette, data = state_colors(axes.states, colors), tip_weights(chain, len(axes.states))
-    tips, titles = [data] * len(keys), [f"Axis {axis}: {percent(p)}" for axis, p in probability.items()]
-    names = [display_name(name) for name in tree.tip_label] if tree.Ntip <= MOST_TIPS_IN_A_COLUMN else None
-    gap = np.ptp(within, axis=0).max(axis=1)
+    titles = [f"Axis {axis}: {percent(p)}" for axis, p in probability.items()]
+    tips, ends = [data] * len(keys), [tips_given(chain, ancestors) for ancestors in within]
+    inside = find_clade(tree, clade)[1]
+    keys = [key[inside[key]] for key in keys]
+    few = inside[: tree.Ntip].sum() <= MOST_TIPS_IN_A_COLUMN
+    names = [display_name(name) for name in tree.tip_label] if few else None
+    gap = np.ptp(within, axis=0).max(axis=1) * inside[tree.Ntip :]
     widest = np.argsort(-gap, kind="stable")[:_MOST_ZOOMED]
     chosen = np.concatenate([widest[gap[widest] >= _LEAST_GAP] + tree.Ntip, *keys])
     if zoom := (names is None if zoom is None else zoom) and len(chosen) > 0:
-        every = [np.vstack([data / data.sum(axis=1, keepdims=True), ancestors]) for ancestors in within]
+        every = [np.vstack(axis) for axis in zip(ends, within)]
         local = zoom_in(tree, chosen, np.tensordot(probability, every, 1), axes.states)
-        tips, within = [local.at_tips(by_node) for by_node in every], within[:, local.nodes - tree.Ntip]
-        tree, names, data = local.tree, local.names, tips[0]
+        ends, within = [local.at_tips(by_node) for by_node in every], within[:, local.nodes - tree.Ntip]
+        blank = np.append(are_unknown(data), np.zeros(tree.Nnode, bool))
+        unscored = np.array([[blank[lineages].all()] for lineages in local.rows])
+        tips = [np.where(unscored, 1.0, axis) for axis in ends]
+        tree, names, data, clade = local.tree, local.names, tips[0], None
         keys = [tree.Ntip + np.flatnonzero(np.isin(local.nodes, key)) for key in keys]
 
     n_tips, to_scale = tree.Ntip, not zoom if use_edge_length is None else use_edge_length
-    likeliest = np.array([likeliest_states(tree, *axis) for axis in zip(tips, within)])
+    likeliest = np.array([likeliest_states(tree, *axis) for axis in zip(ends, within)])
     disputed = (likeliest != likeliest[0]).any(axis=0)
     in_doubt = np.tensordot(probability, within, 1).max(axis=1) < SURE
-    ax, drawings = _side_by_side(tree, names, titles, ax, 0.15 if zoom else 0.105, use_edge_length=to_scale)
+    ax, drawings = _side_by_side(
+        tree, names, titles, ax, 0.15 if zoom else 0.105, use_edge_length=to_scale, clade=clade
+    )
+    unknown, seen = unknown_color(axes.states, colors), np.zeros(len(palette), bool)
     for drawing, at_tips, ancestors, states, key, ring, title in zip(
         drawings, tips, within, likeliest, keys, axis_colors(len(titles)), ax.texts[-len(titles) :]
     ):
         title.set(color=ring, weight="bold")
         light = drawing.widths.clip(max=0.7)
         drawing.history(states, palette, np.where(disputed, max(2 * drawing.width, 1.4), light))
-        drawing.tip_states(at_tips, palette)
+        drawing.tip_states(at_tips, palette, unknown=unknown)
         shown = np.flatnonzero(disputed[n_tips:] | (in_doubt & (not drawing.crowded)))
         drawing.pies(shown + n_tips, ancestors[shown], palette, 0.85 * drawing.pie_size)
         add_dots(drawing.ax, drawing.xy[key], [ring], drawing.pie_size + 4.6, zorder=4)
         add_pies(
             drawing.ax, drawing.xy[key], ancestors[key - n_tips], palette, drawing.pie_size, 0.8
         ).set_zorder(4)
-    seen = np.flatnonzero(np.concatenate([*tips, *within]).max(axis=0) >= LEAST_SLICE)
-    add_state_legend(ax, [axes.states[state] for state in seen], palette[seen], data)
+        drawn = drawing.coordinates.inside
+        marked = np.concatenate([shown[drawn[shown + n_tips]], key - n_tips])
+        slices = np.vstack([at_tips[drawn[:n_tips] & ~are_unknown(at_tips)], ancestors[marked]])
+        seen |= (slices >= LEAST_SLICE).any(axis=0)
+        seen[states[drawn]] = True
+    add_legend(ax, *state_keys(drawings[0], list(compress(axes.states, seen)), palette[seen], data, unknown))
     return ax
 
 
@@ -168,7 +193,8 @@ def plot_region(
     """Zoom in on a contested region: its ancestors' probabilities, and then its likeliest local histories.
 
     Each lineage that leaves the region is drawn as a tip, with the probabilities of the states at its
-    base and, in brackets, its number of tips. Past 40 lineages, sisters in one state share a row.
+    base and, in brackets, its number of tips. In the panel of a history, these probabilities are given that
+    history. Past 40 lineages, sisters in one state share a row.
 
     Parameters
     ----------
@@ -207,14 +233,14 @@ def plot_region(
     )
     drawings[0].branches("#777777")
     drawings[0].pies(nodes, marginals, palette)
-    for drawing, history in zip(drawings[1:], histories):
-        states = np.concatenate([tips.argmax(axis=1), history])
-        drawing.history(states, palette, 1.5 * drawing.width)
-        size = 0.7 * drawing.pie_size
-        add_pies(drawing.ax, drawing.xy[nodes], np.eye(len(palette))[history], palette, size, 0.35, INK)
-    for drawing in drawings:
-        add_pies(drawing.ax, drawing.xy[: tree.Ntip], tips, palette, drawing.tip_size)
-    seen = np.flatnonzero(np.vstack([tips, marginals]).max(axis=0) >= LEAST_SLICE)
+    given = [local.at_tips(by_node) for by_node in region._given_histories(len(histories))]
+    for drawing, history, ends in zip(drawings[1:], histories, given):
+        certain = np.eye(len(palette))[history]
+        drawing.history(likeliest_states(tree, ends, certain), palette, 1.5 * drawing.width)
+        add_pies(drawing.ax, drawing.xy[nodes], certain, palette, 0.7 * drawing.pie_size, 0.35, INK)
+    for drawing, ends in zip(drawings, [tips, *given]):
+        add_pies(drawing.ax, drawing.xy[: tree.Ntip], ends, palette, drawing.tip_size)
+    seen = np.flatnonzero(np.vstack([tips, *given, marginals]).max(axis=0) >= LEAST_SLICE)
     seen = np.union1d(seen, histories).astype(int)
     add_legend(ax, [region.states[state] for state in seen], palette[seen])
     return ax

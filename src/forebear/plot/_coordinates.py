@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from forebear.errors import check_choice, warn
+from forebear.errors import ForebearError, check_choice, warn
 from forebear.tree._layout import sum_from_root
-from forebear.tree._lookup import count_below
+from forebear.tree._lookup import count_below, node_index
 from forebear.tree._tree import Tree
 
 TYPES = ("phylogram", "cladogram", "fan", "unrooted")
@@ -18,7 +19,10 @@ _ARC_STEP = np.radians(2)
 
 @dataclass(frozen=True, eq=False)
 class Coordinates:
-    """Each 0-based node's ``depth`` from the root, and its ``rank`` across the tips (1 to n, as in ape)."""
+    """Each 0-based node's ``depth`` from the root, and its ``rank`` across the tips (1 to n, as in ape).
+
+    Only the clade of ``top`` is laid out. Nodes that are not ``inside`` it keep their numbers, and lie on ``top``.
+    """
 
     tree: Tree
     type: str
@@ -27,6 +31,13 @@ class Coordinates:
     rank: np.ndarray
     to_scale: bool
     clade_size: np.ndarray
+    top: int
+    inside: np.ndarray
+
+    @cached_property
+    def tips(self) -> np.ndarray:
+        """The tips that are laid out."""
+        return np.flatnonzero(self.inside[: self.tree.Ntip])
 
     @property
     def round(self) -> bool:
@@ -35,13 +46,14 @@ class Coordinates:
 
     @cached_property
     def parent(self) -> np.ndarray:
-        """Each node's parent, the root being its own."""
-        parent = self.tree._layout.parent
-        return np.where(parent < 0, self.tree.Ntip, parent)
+        """Each node's parent, the top being its own."""
+        parent = np.where(self.inside, self.tree._layout.parent, self.top)
+        parent[self.top] = self.top
+        return parent
 
     def angle(self, rank: np.ndarray) -> np.ndarray:
         """Radians around a round tree. A small gap parts the last tip from the first."""
-        return (rank - 1) * (2 * np.pi * 0.985 / self.tree.Ntip)
+        return (rank - 1) * (2 * np.pi * 0.985 / len(self.tips))
 
     def outward(self, rank: np.ndarray) -> np.ndarray:
         """Unit vectors that point away from the root."""
@@ -102,10 +114,29 @@ def _branches_to_farthest_tip(tree: Tree) -> np.ndarray:
     return np.array(height)
 
 
+def find_clade(tree: Tree, clade: Any) -> tuple[int, np.ndarray]:
+    """The 0-based top of the clade that a node or some tips name, and which nodes are in it. None is all."""
+    layout = tree._layout
+    if clade is None:
+        return tree.Ntip, np.ones(len(layout.parent), bool)
+    if (top := node_index(tree, clade)) < tree.Ntip:
+        raise ForebearError(
+            f"clade is the tip '{tree.tip_label[top]}'. Give an ancestor's number ({tree.Ntip + 1} or more) "
+            "or label, or at least two tips."
+        )
+    is_top = (np.arange(len(layout.parent)) == top).astype(float)
+    return top, (sum_from_root(layout.parent, layout.preorder, is_top) > 0) | (top == tree.Ntip)
+
+
 def tree_coordinates(
-    tree: Tree, type: str = "phylogram", direction: str = "rightwards", use_edge_length: bool = True
+    tree: Tree,
+    type: str = "phylogram",
+    direction: str = "rightwards",
+    use_edge_length: bool = True,
+    *,
+    clade: Any = None,
 ) -> Coordinates:
-    """Lay a tree out in linear time, its tips in the order of ``edge``.
+    """Lay a tree, or one ``clade`` of it, out in linear time, its tips in the order of ``edge``.
 
     Examples
     --------
@@ -143,4 +174,9 @@ def tree_coordinates(
     else:
         height = clade_size if type == "cladogram" else _branches_to_farthest_tip(tree)
         depth = height.max() - height
-    return Coordinates(tree, type, direction, depth, rank, to_scale, clade_size)
+    top, inside = find_clade(tree, clade)
+    if top != n_tips:
+        depth = np.where(inside, depth - depth[top], 0)
+        rank = np.where(inside, rank, rank[top]) - rank[inside].min() + 1
+        to_scale = to_scale and bool(depth.any())
+    return Coordinates(tree, type, direction, depth, rank, to_scale, clade_size, top, inside)

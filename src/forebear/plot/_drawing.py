@@ -1,48 +1,57 @@
-"""A tree on an Axes, sized to its number of tips, and the marks that can be put on it."""
+"""A tree on an Axes, and the marks that can be put on it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
+from matplotlib.transforms import Bbox, TransformedBbox
 
-from forebear.errors import ForebearError
-from forebear.plot._canvas import FONT_SIZE, PAGE_WIDTH, own_axes, size_in_points, text_width
-from forebear.plot._coordinates import DIRECTIONS, Coordinates, tree_coordinates
-from forebear.plot._fonts import as_spelled
-from forebear.plot._marks import add_bars, add_blocks, add_dots, add_lines, add_pies, add_segments
-from forebear.plot._palette import GREY, INK
-from forebear.tree._branches import check_tree
-from forebear.tree._names import display_name, genus_of
+from forebear.plot._canvas import FONT_SIZE, size_in_points
+from forebear.plot._coordinates import DIRECTIONS, Coordinates
+from forebear.plot._marks import (
+    add_bars,
+    add_blocks,
+    add_crosses,
+    add_dots,
+    add_lines,
+    add_pies,
+    add_segments,
+)
+from forebear.plot._palette import GREY, INK, UNKNOWN, lightness
+from forebear.plot._text import add_labels
 from forebear.tree._tree import Tree
 
-MOST_TIPS_IN_A_COLUMN = 130  # past this, a page holds a tree better as a fan
 SURE = 0.95  # on a crowded tree, a state this probable needs no pie
-_LEAST_FONT = 3.8  # points, like all sizes here
+SMALL_FONT = 5.0  # points, like all sizes here: cex shrinks no text below this, and no mark below the next
+SMALL_MARK = 4.0
+BAND = 8.0
+LANDMARK_FONT = 5.5
 _LEAST_DOT = 2.5
 _MOST_PIES = 1000  # on a crowded tree; the least certain are kept
-_BAND = 8.0
-_MARGIN = 8.0
-_LANDMARK_FONT = 5.5
+_PALE = 0.78  # a line lighter than this is lost on white
 
 
-def _genera(tree: Tree) -> list[str]:
-    """Each tip's genus, or "" if its name is no binomial; or nothing, if most names are not."""
-    genera = [genus_of(label) for label in tree.tip_label]
-    return genera if 2 * genera.count("") < len(genera) else []
+def are_unknown(weights: np.ndarray) -> np.ndarray:
+    """Which rows favour no state."""
+    return (weights == weights[:, :1]).all(axis=1) & (weights.shape[1] > 1)
 
 
-class _Record(Artist):
-    """Keeps a drawing with its Axes, as ape keeps the last plot, until the Axes is cleared."""
+def scaled(suited: float, times: Any, least: float) -> Any:
+    """``times`` the size that suits the tree, but no smaller than ``least`` unless that size already is.
 
-    def __init__(self, drawing: "TreeDrawing") -> None:
-        super().__init__()
-        self.drawing = drawing
-        self.set_in_layout(False)
+    R's scripts shrink marks to fit a large tree, which here has been done. Several sizes keep their ratios.
+
+    >>> [float(scaled(size, 0.4, 5)) for size in (20, 8, 4)]
+    [8.0, 5.0, 4.0]
+    """
+    times = np.asarray(times, float)
+    largest = times.max(initial=0)
+    return times * max(suited, min(suited, least) / (largest or 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +60,8 @@ class TreeDrawing:
 
     ``spacing`` is the points between neighbouring tips, and ``unit`` the depth that one point stands for.
     ``width`` is that of a tip's branch, and ``widths`` that of each node's: on a crowded tree, the
-    branches of large clades are heavier, so that its backbone can be seen.
+    branches of large clades are heavier, so that its backbone can be seen. ``cropped`` says that the user
+    set the limits, so that nothing may be drawn beyond them.
     """
 
     ax: Axes
@@ -60,6 +70,7 @@ class TreeDrawing:
     unit: float
     width: float
     widths: np.ndarray
+    cropped: bool = False
 
     @property
     def tree(self) -> Tree:
@@ -80,143 +91,219 @@ class TreeDrawing:
         """The diameter at which dots on neighbouring tips do not touch."""
         return float(np.clip(0.8 * self.spacing, 2, 7))
 
+    @property
+    def banded(self) -> bool:
+        """Whether the tips' states are a band, as dots would be too small."""
+        return self.spacing < _LEAST_DOT and self.coordinates.type != "unrooted"
+
+    def shows(self, nodes: np.ndarray) -> np.ndarray:
+        """Which of these nodes are in the figure: in its clade, and within its limits."""
+        return self.coordinates.inside[nodes] & self._within(self.xy[nodes])
+
+    def _within(self, xy: np.ndarray) -> np.ndarray:
+        if not self.cropped:
+            return np.ones(len(xy), bool)
+        low, high = np.sort([self.ax.get_xlim(), self.ax.get_ylim()]).T
+        return ((xy >= low - 1e-9 * (high - low)) & (xy <= high + 1e-9 * (high - low))).all(axis=1)
+
+    def _bounds(self, spare: float) -> Bbox | None:
+        """If cropped, the Axes in its own units, with points to ``spare`` for what lies on its edge."""
+        pad = spare / np.array(size_in_points(self.ax))
+        return Bbox([-pad, 1 + pad]) if self.cropped else None
+
+    def _crop(self, lines: Any) -> None:
+        if (bounds := self._bounds(0.5)) is not None:
+            lines.set(clip_on=True, clip_box=TransformedBbox(bounds, self.ax.transAxes))
+
     def _by_width(self, nodes: np.ndarray, colors: Any, width: Any) -> Iterator[tuple[float, Any, Any]]:
         """Each width among the nodes' lines, which of them have it, and a colour for each of all of them."""
         widths = self.widths[nodes] if width is None else np.broadcast_to(width, len(nodes))
         rgba = np.broadcast_to(to_rgba_array(colors), (len(nodes), 4))
-        return ((one, widths == one, rgba) for one in np.unique(widths).tolist())
+        drawn = self.coordinates.inside[nodes] & (nodes != self.coordinates.top) & (rgba[:, 3] > 0)
+        return ((one, drawn & (widths == one), rgba) for one in np.unique(widths[drawn]).tolist())
 
     def pieces(self, nodes: np.ndarray, start: Any, stop: Any, colors: Any, width: Any = None) -> None:
         """Draw parts of the branches above ``nodes``, between fractions counted from the rootward end."""
         first, last = self.coordinates.start[nodes], self.xy[nodes]
         first, last = (first + np.asarray(share)[..., None] * (last - first) for share in (start, stop))
         for one, chosen, rgba in self._by_width(nodes, colors, width):
-            add_segments(self.ax, first[chosen], last[chosen], rgba[chosen], linewidths=one, capstyle="butt")
+            self._crop(
+                add_segments(
+                    self.ax, first[chosen], last[chosen], rgba[chosen], linewidths=one, capstyle="butt"
+                )
+            )
 
     def connectors(self, colors: Any, width: Any = None) -> None:
         """Draw the lines that join sisters. Give one colour and width, or one for each node led to."""
         points, node = self.coordinates.connectors()
         for one, chosen, rgba in self._by_width(np.arange(len(self.xy)), colors, width):
-            kept = chosen[node] & (node != self.tree.Ntip)
-            add_lines(self.ax, points[kept], node[kept], rgba, linewidths=one, capstyle="projecting")
+            kept = chosen[node]
+            self._crop(
+                add_lines(self.ax, points[kept], node[kept], rgba, linewidths=one, capstyle="projecting")
+            )
 
     def branches(self, color: Any, width: Any = None) -> None:
         """Draw the whole tree, in one colour and width or one for each node."""
         self.connectors(color, width)
         self.pieces(np.arange(len(self.xy)), 0, 1, color, width)
 
+    def layers(self, colors: np.ndarray, width: Any) -> list[tuple[np.ndarray, Any]]:
+        """The states' colours and the widths to draw in turn, so that pale branches get a darker edge."""
+        pale, width = lightness(colors) > _PALE, self.widths if width is None else width
+        edges = colors * [0.6, 0.6, 0.6, 1] * pale[:, None], width + 0.5
+        return [edges] * bool(pale.any()) + [(colors, width)]
+
     def history(self, states: np.ndarray, colors: np.ndarray, width: Any = None) -> None:
         """Draw the whole tree, with each branch in the colour of the state at its tipward end."""
-        self.connectors(colors[states[self.coordinates.parent]], width)
-        self.pieces(np.arange(len(states)), 0, 1, colors[states], width)
+        for shades, wide in self.layers(colors, width):
+            self.connectors(shades[states[self.coordinates.parent]], wide)
+            self.pieces(np.arange(len(states)), 0, 1, shades[states], wide)
+
+    def _shown(self, nodes: np.ndarray, size: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, Any]:
+        """The points, rows and sizes of those nodes that are in the figure."""
+        kept = self.shows(nodes)
+        return self.xy[nodes[kept]], rows[kept], size[kept] if np.ndim(size) else size
 
     def dots(self, nodes: np.ndarray, colors: Any, size: Any = None, **style: Any) -> None:
         """Put a dot on each node."""
-        add_dots(self.ax, self.xy[nodes], colors, self.tip_size if size is None else size, **style)
+        rgba = np.broadcast_to(to_rgba_array(colors), (len(nodes), 4))
+        add_dots(self.ax, *self._shown(nodes, self.tip_size if size is None else size, rgba), **style)
 
     def pies(self, nodes: np.ndarray, probabilities: Any, colors: Any, size: Any = None) -> None:
         """Put a pie of states on each node."""
         size = self.pie_size if size is None else size
-        weights = np.asarray(probabilities, float)
-        add_pies(self.ax, self.xy[nodes], weights, to_rgba_array(colors), size, 0.35, INK)
+        xy, weights, size = self._shown(nodes, size, np.asarray(probabilities, float))
+        add_pies(self.ax, xy, weights, to_rgba_array(colors), size, 0.35, INK)
 
     def bars(self, nodes: np.ndarray, probabilities: Any, colors: Any, size: Any) -> None:
         """Put a bar of states, ape's thermometer, on each node."""
-        add_bars(self.ax, self.xy[nodes], probabilities, to_rgba_array(colors), size, INK)
+        xy, weights, size = self._shown(nodes, size, probabilities)
+        add_bars(self.ax, xy, weights, to_rgba_array(colors), size, INK)
 
-    def tip_states(self, probabilities: Any, colors: Any, times: float = 1.0) -> None:
-        """Show the tips' states as dots, or as a band where dots would be too small. Unknown is grey."""
-        weights, n_tips = np.asarray(probabilities, float), self.tree.Ntip
-        unknown = (weights == weights[:, :1]).all(axis=1) & (weights.shape[1] > 1)
-        weights = np.column_stack([weights * ~unknown[:, None], unknown])
-        colors = np.vstack([to_rgba_array(colors), to_rgba_array(GREY)])
-        if self.spacing >= _LEAST_DOT or self.coordinates.type == "unrooted":
-            # The data lie on top of any ancestor's pie, parted from it by a white rim.
-            add_pies(self.ax, self.xy[:n_tips], weights, colors, times * self.tip_size, 0.3).set_zorder(3.5)
+    def tip_states(self, probabilities: Any, colors: Any, times: float = 1.0, unknown: Any = UNKNOWN) -> None:
+        """Show the tips' states as dots, or as a band where dots would be too small.
+
+        A tip that could be in any state differs in shape, since a state may have any colour: it is a cross,
+        or a thin line along the band.
+        """
+        tips, colors = self.coordinates.tips, to_rgba_array(colors)
+        if self.banded:
+            tips = tips[np.argsort(self.coordinates.rank[tips])]
+            self._band(np.asarray(probabilities, float)[tips], colors, unknown)
             return
-        share = (weights / weights.sum(axis=1, keepdims=True))[
-            np.argsort(self.coordinates.rank[:n_tips])
-        ].round(2)
+        size = scaled(self.tip_size, times, SMALL_MARK)
+        xy, weights, _ = self._shown(tips, size, np.asarray(probabilities, float)[tips])
+        blank = are_unknown(weights)
+        # The data lie on top of any ancestor's pie, parted from it by a rim.
+        rim = INK if (lightness(colors) > 0.92).any() else "white"
+        add_pies(self.ax, xy[~blank], weights[~blank], colors, size, 0.3, rim).set_zorder(3.5)
+        if blank.any():
+            add_crosses(self.ax, xy[blank], unknown, size).set_zorder(3.5)
+
+    def _band(self, weights: np.ndarray, colors: np.ndarray, unknown: Any) -> None:
+        blank = are_unknown(weights)
+        weights = np.column_stack([weights * ~blank[:, None], blank])
+        share = (weights / weights.sum(axis=1, keepdims=True)).round(2)
         # Each run of tips alike is one block. Short runs are drawn last, so that their edges keep them in sight.
-        bounds = np.append(np.flatnonzero(np.diff(share, axis=0, prepend=-1).any(axis=1)), n_tips)
+        bounds = np.append(np.flatnonzero(np.diff(share, axis=0, prepend=-1).any(axis=1)), len(share))
         runs = np.argsort(-np.diff(bounds), kind="stable")
         share = share[bounds[runs]]
         run, state = np.nonzero(share)
         outer = share.cumsum(axis=1)[run, state]
-        depths = self.coordinates.depth.max() + self.unit * (
-            2 + _BAND * np.array([outer - share[run, state], outer])
-        )
+        across = np.where(state == len(colors), [[0.44], [0.56]], [outer - share[run, state], outer])
+        depths = self.coordinates.depth.max() + self.unit * (2 + BAND * across)
         ranks = np.array([bounds[runs[run]], bounds[runs[run] + 1]]) + 0.5
-        add_blocks(self.ax, self.coordinates.blocks(depths, ranks), colors[state])
+        colors = np.vstack([colors, to_rgba_array(unknown)])
+        self._crop(add_blocks(self.ax, self.coordinates.blocks(depths, ranks), colors[state]))
 
     def node_states(self, probabilities: Any, colors: Any, times: float = 1.0) -> None:
         """Put pies on the ancestors: on a crowded tree, only on those in doubt or unlike their parent."""
         weights, n_tips = np.asarray(probabilities, float), self.tree.Ntip
-        shown = np.arange(len(weights))
+        shown = np.flatnonzero(self.shows(np.arange(n_tips, len(self.xy))))
         if self.crowded:
-            best = weights.argmax(axis=1)
+            best, top = weights.argmax(axis=1), self.coordinates.top - n_tips
             changed = best != best[self.coordinates.parent[n_tips:] - n_tips]
-            shown = shown[changed | (shown == 0) | (weights.max(axis=1) < SURE * weights.sum(axis=1))]
-            certainty = np.where(shown == 0, 0, weights[shown].max(axis=1) / weights[shown].sum(axis=1))
+            shown = shown[
+                (changed | (weights.max(axis=1) < SURE * weights.sum(axis=1)))[shown] | (shown == top)
+            ]
+            certainty = np.where(shown == top, 0, weights[shown].max(axis=1) / weights[shown].sum(axis=1))
             shown = np.sort(shown[np.argsort(certainty, kind="stable")[:_MOST_PIES]])
-        size = times * self.pie_size * min(1.0, max(0.55, np.sqrt(250 / len(shown))))
-        self.pies(shown + n_tips, weights[shown], colors, size)
+        suited = self.pie_size * min(1.0, max(0.55, np.sqrt(250 / max(len(shown), 1))))
+        self.pies(shown + n_tips, weights[shown], colors, scaled(suited, times, SMALL_MARK))
 
     @property
     def crowded(self) -> bool:
         """Whether a pie on every ancestor would hide the tree."""
         return self.spacing < (9 if self.coordinates.round else 4)
 
-    def text(self, nodes: Iterable[int], texts: Iterable[object], times: float = 1.0, **style: Any) -> None:
-        """Write on nodes, at ``times`` the size that suits the tree, in small boxes unless ``bbox=None``."""
-        box = {"boxstyle": "round,pad=0.18", "facecolor": "white", "edgecolor": INK, "linewidth": 0.4}
-        size = times * float(np.clip(0.7 * self.spacing, 5, FONT_SIZE))
-        usual: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": size, "bbox": box, "zorder": 5}
-        for (x, y), text in zip(self.xy[list(nodes)], texts):
-            self.ax.text(x, y, str(text), in_layout=False, **as_spelled(text) | usual | style)
+    def text(
+        self,
+        nodes: Iterable[int],
+        texts: Iterable[object],
+        times: Any = 1.0,
+        colors: Any = "black",
+        fill: Any = "white",
+        frame: str | None = "round",
+        **style: Any,
+    ) -> None:
+        """Write on nodes, at ``times`` the size that suits the tree. Blank and missing texts are skipped."""
+        at, words = np.fromiter(nodes, int), list(texts)
+        kept = self.shows(at) & np.array([not pd.isna(word) and word != "" for word in words], bool)
+        size = scaled(float(np.clip(0.7 * self.spacing, SMALL_FONT, FONT_SIZE)), times, SMALL_FONT)
+        ink, fill = (np.broadcast_to(to_rgba_array(one), (len(at), 4))[kept] for one in (colors, fill))
+        style |= {"frame": frame, "fill": fill, "zorder": 5}
+        shown = [str(word) for word in compress(words, kept)]
+        add_labels(self.ax, self.xy[at[kept]], shown, np.broadcast_to(size, len(at))[kept], ink, **style)
 
     def name_tips(
-        self, names: Sequence[str], size: float, colors: Any = INK, font: int = 3, offset: float = 0.0
+        self,
+        names: Sequence[str],
+        size: float,
+        colors: Any = INK,
+        font: int = 3,
+        offset: float = 0.0,
+        band: bool = False,
     ) -> None:
-        """Write beyond each tip, and a further ``offset`` in units of depth."""
+        """Write beyond each tip, and a further ``offset`` in units of depth; clear of any ``band`` of states."""
         gap = self.tip_size / 2 + 2.5 + offset / self.unit
-        coordinates, n_tips = self.coordinates, self.tree.Ntip
-        xy = self.xy[:n_tips]
-        if coordinates.type == "fan":  # nearer the centre, names would run into each other
-            least = size * coordinates.depth.max() / self.spacing / 1.1
-            xy = coordinates.place(coordinates.depth[:n_tips].clip(least), coordinates.rank[:n_tips])
-            far = coordinates.depth[:n_tips] < least - 4 * self.unit
-            add_segments(self.ax, self.xy[:n_tips][far], xy[far], GREY, linewidths=0.3, linestyles=":")
-        self._write_outwards(xy, coordinates.rank[:n_tips], gap, names, size, colors, font)
+        coordinates, tips = self.coordinates, self.coordinates.tips
+        xy, depth, rank = self.xy[tips], coordinates.depth[tips], coordinates.rank[tips]
+        if band and self.banded:
+            xy, gap = coordinates.place(depth.max(), rank), gap + BAND
+        elif coordinates.type == "fan":  # nearer the centre, names would run into each other
+            least = min(size / self.spacing / 1.1, 1) * depth.max()
+            xy, far = coordinates.place(depth.clip(least), rank), depth < least - 4 * self.unit
+            self._crop(
+                add_segments(self.ax, self.xy[tips[far]], xy[far], GREY, linewidths=0.3, linestyles=":")
+            )
+        colors = np.broadcast_to(to_rgba_array(colors), (self.tree.Ntip, 4))[tips]
+        self._write_outwards(xy, rank, gap, [names[tip] for tip in tips.tolist()], size, colors, font)
 
     def name_landmarks(self, genera: Sequence[str]) -> None:
         """Write the genera of evenly spaced tips beyond the band of states, to show where one is."""
         coordinates = self.coordinates
-        step = int(np.ceil(1.5 * _LANDMARK_FONT / self.spacing))
-        spaced = np.argsort(coordinates.rank[: self.tree.Ntip])[step // 2 :: step].tolist()
+        step = int(np.ceil(1.5 * LANDMARK_FONT / self.spacing))
+        spaced = coordinates.tips[np.argsort(coordinates.rank[coordinates.tips])][step // 2 :: step].tolist()
         runs = [list(run) for genus, run in groupby(spaced, genera.__getitem__) if genus]
         tips = [run[len(run) // 2] for run in runs]
         rank, names = coordinates.rank[tips], [genera[tip] for tip in tips]
         xy = coordinates.place(coordinates.depth.max(), rank)
-        self._write_outwards(xy, rank, _BAND + 4, names, _LANDMARK_FONT, INK, 3)
+        self._write_outwards(xy, rank, BAND + 4, names, LANDMARK_FONT, INK, 3)
 
     def _write_outwards(
         self, xy: np.ndarray, rank: np.ndarray, gap: float, names: Any, size: float, colors: Any, font: int
     ) -> None:
         outward = self.coordinates.outward(rank)
-        degrees = np.degrees(np.arctan2(outward[:, 1], outward[:, 0]))
-        style: dict[str, Any] = as_spelled(*names) | {
-            "fontsize": size,
-            "va": "center",
-            "rotation_mode": "anchor",
-            "in_layout": False,
-        }
+        xy = xy + gap * self.unit * outward
+        kept = self._within(xy)
+        degrees = np.degrees(np.arctan2(outward[kept, 1], outward[kept, 0]))
+        back = np.abs(degrees) > 90
+        style: dict[str, Any] = {"ha": np.where(back, "right", "left"), "turn": degrees + 180 * back}
         style |= {"style": "italic" if font > 2 else "normal", "weight": "normal" if font % 2 else "bold"}
-        colors = np.broadcast_to(to_rgba_array(colors), (len(xy), 4))
-        for (x, y), name, turn, color in zip(xy + gap * self.unit * outward, names, degrees, colors):
-            back = abs(turn) > 90
-            side = "right" if back else "left"
-            self.ax.text(x, y, name, rotation=turn + 180 * back, ha=side, color=tuple(color), **style)
+        colors = np.broadcast_to(to_rgba_array(colors), (len(xy), 4))[kept]
+        add_labels(
+            self.ax, xy[kept], list(compress(names, kept)), size, colors, clip=self._bounds(size / 2), **style
+        )
 
     def clear_places(self, nodes: np.ndarray, size: float, offset: float) -> np.ndarray:
         """For each node, the nearest point beside it where a mark covers no other, nor any of the nodes."""
@@ -247,13 +334,15 @@ class TreeDrawing:
 
     def scale_bar(self) -> None:
         """Draw a bar of a round length in the corner where the tree has least to show."""
-        fifth = np.ptp(self.coordinates.depth) / 5
+        fifth = min(np.ptp(self.coordinates.depth), self.unit * max(size_in_points(self.ax))) / 5
         power = 10.0 ** np.floor(np.log10(fifth))
         length = power * max(step for step in (1, 2, 5) if step * power <= fifth * (1 + 1e-9))
         (left, right), (bottom, top) = self.ax.get_xlim(), self.ax.get_ylim()
         along = np.array(DIRECTIONS["rightwards" if self.coordinates.round else self.coordinates.direction])
         start = np.array([left, bottom] if self.coordinates.round else [left, 0] if along[1] else [0, bottom])
         start = start + [0.01 * (right - left), 0.002 * (top - bottom)] * np.abs(along[::-1])
+        if self.cropped:  # the root may be out of sight
+            start = start.clip(*np.sort([(left, right), (bottom, top)]).T)
         stop = start + length * along
         add_segments(self.ax, start[None], stop[None], INK, linewidths=1.0)
         x, y = stop + 3 * self.unit * along
@@ -261,128 +350,3 @@ class TreeDrawing:
         if along[0]:
             align = {"ha": "left" if along[0] > 0 else "right", "va": "center"}
         self.ax.text(x, y, f"{length:g}", fontsize=FONT_SIZE - 1, color=INK, in_layout=False, **align)
-
-
-def _chosen_type(tree: Tree, type: str, use_edge_length: bool = True) -> str:
-    if type != "auto" or tree.Ntip <= MOST_TIPS_IN_A_COLUMN:
-        return "phylogram" if type == "auto" else type
-    if tree.edge_length is None or not use_edge_length:
-        return "fan"
-    depths = tree._depth[: tree.Ntip]  # a fan has room for tips only near its rim
-    return "phylogram" if np.median(depths) < 0.6 * depths.max() else "fan"
-
-
-def tree_size(
-    tree: Tree, type: str = "phylogram", direction: str = "rightwards", every_name: bool = False
-) -> tuple[float, float]:
-    """Inches that suit a tree: at most a page, or as much as it takes to show ``every_name``."""
-    n_tips = tree.Ntip
-    needed = min(n_tips * 6 / 72, 190) if every_name else 0  # a PDF page ends at 200 inches
-    if _chosen_type(tree, type) in ("fan", "unrooted"):
-        side = max(float(np.clip(4.5 + n_tips / 40, 5, 8)), min(needed / np.pi + 2.5, 60))
-        return side, side + 0.3
-    if direction in ("downwards", "upwards"):
-        return max(float(np.clip(1 + 0.13 * n_tips, 3.5, 10)), needed), 5.0
-    return PAGE_WIDTH if n_tips > 30 else 5.5, max(float(np.clip(0.9 + 0.14 * n_tips, 2, 9.5)), needed)
-
-
-def draw_tree(
-    tree: Tree,
-    ax: Axes | None = None,
-    *,
-    type: str = "phylogram",
-    direction: str = "rightwards",
-    use_edge_length: bool = True,
-    show_tip_label: bool | None = None,
-    tip_labels: Sequence[str] | None = None,
-    tip_color: Any = INK,
-    cex: float = 1.0,
-    font: int = 3,
-    label_offset: float = 0.0,
-    color: Any = INK,
-    width: float | None = None,
-    scale_bar: bool = False,
-    landmarks: bool = False,
-    root_margin: float = _MARGIN,
-) -> TreeDrawing:
-    """Lay a tree out on an Axes, with room for its tips' names, and draw its branches unless ``color=None``.
-
-    ``type="auto"`` is a phylogram up to 130 tips, and beyond that a fan if most tips would be near its
-    rim. Names are shown if they would be legible, unless ``show_tip_label`` says otherwise; if they would
-    not, ``landmarks`` shows some tips' genera. ``font`` is R's: 1 plain, 2 bold, 3 italic, 4 both.
-    ``root_margin`` is in points.
-    """
-    type = _chosen_type(check_tree(tree), type, use_edge_length)
-    coordinates = tree_coordinates(tree, type, direction, use_edge_length)
-    ax = own_axes(ax, tree_size(tree, type, direction, every_name=bool(show_tip_label)))
-    names = [] if show_tip_label is False else tip_labels or [display_name(name) for name in tree.tip_label]
-    along, across = size_in_points(ax)[:: -1 if direction in ("downwards", "upwards") else 1]
-    if coordinates.round:
-        along = min(along, across) / 2
-
-    def fitted(font_size: float) -> tuple[float, float]:
-        """The points that are left for the depth of the tree, and those between its tips."""
-        reach = along - _BAND - _MARGIN / 2 - (0 if coordinates.round else root_margin)
-        reach = max(reach - em * font_size, 0.35 * along)
-        return reach, (2 * np.pi * reach if coordinates.round else across - 2 * _MARGIN) / tree.Ntip
-
-    em = text_width(names, 10) / 10
-    sizes = np.linspace(6.5 if coordinates.round else FONT_SIZE, _LEAST_FONT, 15)  # a ring of names is costly
-    legible = [size for size in sizes if size <= 0.95 * fitted(size)[1] and em * size <= 0.55 * along]
-    named = bool(legible) if show_tip_label is None else show_tip_label
-    font_size = cex * max(legible, default=_LEAST_FONT) if named else 0.0
-    genera = _genera(tree) if landmarks and names and not named and type != "unrooted" else []
-    if genera and (em := text_width(set(genera), 10) / 10) * _LANDMARK_FONT > 0.3 * along:
-        genera = []
-    reach, spacing = fitted(_LANDMARK_FONT if genera else font_size)
-
-    extent = np.ptp(coordinates.xy, axis=0).max() / 2 if type == "unrooted" else np.ptp(coordinates.depth)
-    unit = ((extent or 1.0) + label_offset) / reach
-    _frame(ax, coordinates, unit, along, _MARGIN / spacing, root_margin)
-    suited = float(np.clip(0.3 * spacing, 0.25, 1.0))
-    room = 0.05 * spacing * coordinates.clade_size
-    widths = np.select([room > 1.6, room > 0.4], [0.8, 0.5]).clip(suited)
-    drawing = TreeDrawing(
-        ax, coordinates, spacing, unit, width or suited, np.full(len(room), width or widths)
-    )
-    ax.add_artist(_Record(drawing))
-    if color is not None:
-        drawing.branches(color)
-    if named:
-        drawing.name_tips(names, font_size, tip_color, font, label_offset)
-    if genera:
-        drawing.name_landmarks(genera)
-    if scale_bar and coordinates.to_scale:
-        drawing.scale_bar()
-    return drawing
-
-
-def _frame(
-    ax: Axes, coordinates: Coordinates, unit: float, along: float, margin: float, root_margin: float
-) -> None:
-    """Set limits that hold the tree and its names, ``along`` points from the root's side to the other."""
-    ax.set_axis_off()
-    if coordinates.round:
-        xy = coordinates.xy
-        x, y = (xy.min(axis=0) + xy.max(axis=0)) / 2 if coordinates.type == "unrooted" else (0, 0)
-        radius = along * unit
-        ax.set(xlim=(x - radius, x + radius), ylim=(y - radius, y + radius), aspect="equal")
-        return
-    step = DIRECTIONS[coordinates.direction]
-    depths = sorted(
-        sum(step) * (coordinates.depth.min() + unit * np.array([-root_margin, along - root_margin]))
-    )
-    ranks = (0.5 - margin, coordinates.tree.Ntip + 0.5 + margin)
-    ax.set(xlim=depths if step[0] else ranks, ylim=ranks if step[0] else depths)
-
-
-def last_drawing(ax: Axes | None) -> TreeDrawing:
-    """The tree last drawn on an Axes, by default pyplot's current one."""
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.gca() if pyplot.get_fignums() else None
-    records = [artist for artist in getattr(ax, "artists", ()) if isinstance(artist, _Record)]
-    if not records:
-        raise ForebearError("There is no tree to label. Call plot_phylo first, and pass its Axes as ax.")
-    return records[-1].drawing

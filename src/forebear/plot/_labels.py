@@ -10,15 +10,16 @@ from matplotlib.markers import MarkerStyle
 
 from forebear._limits import check_count
 from forebear.errors import ForebearError, check_choice, listing
-from forebear.plot._drawing import TreeDrawing, last_drawing
+from forebear.plot._drawing import SMALL_MARK, TreeDrawing, scaled
+from forebear.plot._framing import last_drawing
 from forebear.plot._options import known_arguments, recycled, sizes
-from forebear.plot._palette import INK, as_colors, state_colors
+from forebear.plot._palette import as_colors, state_colors
 from forebear.tree import Tree, node_index
 from forebear.tree._lookup import as_items
 
 # R's plotting symbols. Up to 14 they are hollow, to 20 filled with col, and then filled with bg.
 _SYMBOLS = dict(enumerate("so^+xDv")) | dict(enumerate("so^Do.osD^v", start=15)) | {8: "*"}
-_BOXES = {"rect": "round,pad=0.18", "circle": "circle,pad=0.18", "none": None}
+_BOXES = {"rect": "round", "circle": "circle", "none": None}
 
 
 @known_arguments
@@ -121,6 +122,9 @@ class _OnBranches(TreeDrawing):
     @property
     def xy(self) -> np.ndarray:
         return (self.coordinates.start + self.coordinates.xy) / 2
+
+    def shows(self, nodes: np.ndarray) -> np.ndarray:
+        return super().shows(nodes) & (nodes != self.coordinates.top)
 
 
 @known_arguments
@@ -257,27 +261,26 @@ def _label(
         return recycled(values, len(nodes), name, things)
 
     scale = each("cex", sizes(given["cex"], "cex"))
+    diameters = scaled(size, scale, SMALL_MARK)
     ink, fill = (each(name, as_colors(given[name], name)) for name in ("col", "bg"))
     for name, shares in (("pie", pie), ("thermo", thermo)):
         if shares is not None:
             weights = each(name, checked_pies(given[name], name))
             states = list(shares.columns) if isinstance(shares, pd.DataFrame) else weights.shape[1]
             draw = drawing.pies if name == "pie" else drawing.bars
-            draw(nodes, weights, state_colors(states, piecol, "piecol"), size * scale)
+            draw(nodes, weights, state_colors(states, piecol, "piecol"), diameters)
     if pch is not None:
         if pch not in (MarkerStyle.markers if isinstance(pch, str) else _SYMBOLS):
             raise ForebearError(f"pch is {pch!r}, but must be 0 to 6, 8, 15 to 25, or a matplotlib marker.")
         marker, number = (pch, 19) if isinstance(pch, str) else (_SYMBOLS[pch], pch)
-        face = fill if number > 20 else ink if number > 14 or marker in "+x" else "none"
-        edge = None if marker in ("+", "x") else ink
+        kept = drawing.shows(nodes)
+        face = fill[kept] if number > 20 else ink[kept] if number > 14 or marker in "+x" else "none"
+        edge = None if marker in ("+", "x") else ink[kept]
         style: dict[str, Any] = {"facecolors": face, "edgecolors": edge, "linewidths": 0.5, "zorder": 4}
-        x, y = drawing.xy[nodes].T
-        drawing.ax.scatter(x, y, (size * scale) ** 2, marker=marker, clip_on=False, **style)
+        x, y = drawing.xy[nodes[kept]].T
+        drawing.ax.scatter(x, y, diameters[kept] ** 2, marker=marker, clip_on=False, **style)
     if text is not None or (pie is None and thermo is None and pch is None):
         words = each("text", np.array(nodes + 1 if text is None else given["text"], dtype=object, ndmin=1))
         across, up = (int(np.clip(round(2 * share), 0, 2)) for share in [*np.ravel(adj), 0.5][:2])
         align = {"ha": ("left", "center", "right")[across], "va": ("bottom", "center", "top")[up]}
-        for node, word, times, color, back in zip(nodes, words, scale, ink, fill):
-            if not pd.isna(word) and word != "":
-                box = _BOXES[frame] and {"boxstyle": _BOXES[frame], "fc": back, "ec": INK, "lw": 0.4}
-                drawing.text([node], [word], times=times, color=tuple(color), bbox=box, **align)
+        drawing.text(nodes, words, scale, ink, fill, _BOXES[frame], **align)

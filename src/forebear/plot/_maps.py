@@ -13,8 +13,9 @@ from forebear.errors import ForebearError
 from forebear.mapping import DensityMap, Simmap, as_maps
 from forebear.mapping._maps import Maps
 from forebear.plot._canvas import FONT_SIZE, add_legend, own_grid, set_title
-from forebear.plot._drawing import TreeDrawing, last_drawing, tree_size
+from forebear.plot._drawing import SMALL_FONT, TreeDrawing, scaled
 from forebear.plot._fonts import as_spelled
+from forebear.plot._framing import last_drawing, tree_size
 from forebear.plot._options import known_arguments, styled_tree
 from forebear.plot._palette import INK, as_colors, state_colors
 from forebear.tree import Tree
@@ -80,7 +81,8 @@ def _draw_map(one: Simmap, drawing: TreeDrawing, widths: np.ndarray, colors: np.
     start, state, begin, _ = one._segments
     nodes, entering = np.repeat(one.edge[:, 1] - 1, np.diff(start)), np.zeros(len(widths), int)
     entering[one.edge[:, 1] - 1] = state[start[:-1]]
-    _paint(drawing, widths, entering, nodes, _share(begin, one._length[nodes]), state, colors)
+    for shades, wide in drawing.layers(colors, widths):
+        _paint(drawing, wide, entering, nodes, _share(begin, one._length[nodes]), state, shades)
 
 
 @known_arguments
@@ -121,7 +123,7 @@ def plotSimmap(
     ax
         The Axes to draw on, or one for each map. By default a new figure is made.
     options
-        ``direction``, ``show_tip_label``, ``xlim`` and the rest, as in `plot_phylo`. ``add=True`` draws on
+        ``clade``, ``direction``, ``show_tip_label``, ``xlim`` and the rest, as in `plot_phylo`. ``add=True`` draws on
         pyplot's current Axes.
 
     Returns
@@ -138,7 +140,7 @@ def plotSimmap(
     maps = as_maps(tree)
     palette = state_colors(maps.state_names, colors)
     options = {"type": type, "label_offset": offset} | options
-    panels = [ax] if isinstance(tree, Simmap) else _panels(maps[0], len(maps), ax, type)
+    panels = [ax] if isinstance(tree, Simmap) else _panels(maps[0], len(maps), ax, type, options.get("clade"))
     for number, one in enumerate(maps):
         drawing, widths = _bare_tree(one.tree, panels[number], fsize, ftype, lwd, outline, options)
         panels[number] = drawing.ax
@@ -153,14 +155,14 @@ def plotSimmap(
     return panels[0] if isinstance(tree, Simmap) else panels
 
 
-def _panels(tree: Tree, n: int, axes: Any, type: str) -> Any:
+def _panels(tree: Tree, n: int, axes: Any, type: str, clade: Any) -> Any:
     if n > MOST_PANELS:
         raise ForebearError(
             f"There are {n:,} maps, and at most {MOST_PANELS} can be drawn side by side. Pass maps[0] or "
             "maps[:4], or summarise them all with describe_simmap(maps).plot() or densityMap(maps)."
         )
     ncols = n if n <= 3 else int(np.ceil(np.sqrt(n)))
-    nrows, (width, height) = -(-n // ncols), tree_size(tree, type)
+    nrows, (width, height) = -(-n // ncols), tree_size(tree, type, clade=clade)
     shrink = min(1, 11 / (width * ncols))
     return own_grid(axes, (shrink * width * ncols, max(shrink, 0.6) * height * nrows), n, ncols)
 
@@ -283,6 +285,6 @@ def add_simmap_legend(
         corner = check_number("x", x), check_number("y", y)
         place = {"loc": "upper left", "bbox_to_anchor": corner, "bbox_transform": ax.transData}
         place["ncols"] = 1 if vertical else len(names)
-    size = check_number("fsize", fsize, 0) * FONT_SIZE
+    size = float(scaled(FONT_SIZE, check_number("fsize", fsize, 0), SMALL_FONT))
     add_legend(ax, names, state_colors(names, colors), fontsize=size, **place)
     return ax

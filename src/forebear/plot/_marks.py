@@ -11,6 +11,7 @@ from matplotlib.transforms import IdentityTransform
 
 _POINTS_A_PATH = 4096  # far below the size at which the raster renderer gives up
 _CIRCLE = Path.circle(radius=0.5)
+_CROSS = Path(0.36 * np.array([[-1, -1], [1, 1], [-1, 1], [1, -1]]), [Path.MOVETO, Path.LINETO] * 2)
 _ARC = np.linspace(0, 1, 33)
 LEAST_SLICE = 0.005
 
@@ -44,11 +45,12 @@ def add_segments(ax: Axes, start: np.ndarray, stop: np.ndarray, colors: Any, **s
     return add_lines(ax, points, np.arange(len(points)) // 2, colors, **style)
 
 
-def add_blocks(ax: Axes, outlines: list[np.ndarray], colors: np.ndarray) -> None:
+def add_blocks(ax: Axes, outlines: list[np.ndarray], colors: np.ndarray) -> PolyCollection:
     """Filled shapes, with a hairline of their own colour so that no seam shows between neighbours."""
     blocks = PolyCollection(outlines, facecolors=colors, edgecolors=colors, linewidths=0.15)
     blocks.set(snap=False, clip_on=False, in_layout=False)
     ax.add_collection(blocks, autolim=False)
+    return blocks
 
 
 def _add_shapes(ax: Axes, shapes: list[Path], xy: np.ndarray, size: Any, **style: Any) -> PathCollection:
@@ -63,6 +65,12 @@ def _add_shapes(ax: Axes, shapes: list[Path], xy: np.ndarray, size: Any, **style
 def add_dots(ax: Axes, xy: np.ndarray, colors: Any, size: Any, **style: Any) -> PathCollection:
     """Circles ``size`` points across."""
     return _add_shapes(ax, [_CIRCLE], xy, size, facecolors=colors, **{"linewidths": 0} | style)
+
+
+def add_crosses(ax: Axes, xy: np.ndarray, color: Any, size: float) -> PathCollection:
+    """Crosses that take the room of a dot ``size`` points across."""
+    style = {"facecolors": "none", "edgecolors": color, "linewidths": min(0.2 * size, 0.8)}
+    return _add_shapes(ax, [_CROSS], xy, size, **style)
 
 
 def add_bars(ax: Axes, xy: np.ndarray, weights: np.ndarray, colors: np.ndarray, size: Any, rim: Any) -> None:

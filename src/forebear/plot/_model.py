@@ -1,5 +1,6 @@
 """A fitted model as a diagram: states, and arrows with their rates."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,8 @@ def plotMKmodel(
 
     With hidden classes there is a panel for each, and one for the switches, in a "row", "column" or
     "square". A rate that ended at zero is dotted. A model of more than 12 changes is drawn as a grid of
-    rates. ``color`` colours the states; ``rate_cat`` is taken from the fit. Returns the panels.
+    rates. ``color`` colours the states, in order or by name; ``rate_cat`` is taken from the fit. Returns an
+    array of the panels, whose ``figure`` can be saved.
 
     To see a model before fitting it, give its index matrix and ``rate_cat``: arrows then bear the numbers
     of their rates.
@@ -48,7 +50,8 @@ def plotMKmodel(
     is_matrix = isinstance(corhmm_obj, pd.DataFrame | np.ndarray | list)
     rates, observed, order = (_of_matrix if is_matrix else _of_fit)(corhmm_obj, rate_cat)
     k, states = len(observed), tuple(observed[i] for i in order)
-    colors = state_colors(k) if color is None else np.resize(as_colors(color), (k, 4))
+    by_state = color is None or isinstance(color, Mapping)
+    colors = state_colors(observed, color, "color") if by_state else np.resize(as_colors(color), (k, 4))
     classes = [f"R{number + 1}" for number in range(len(rates) // k)]
     panels = [
         (

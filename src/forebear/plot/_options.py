@@ -10,7 +10,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from forebear.errors import ForebearError, check_choice, listing
-from forebear.plot._drawing import TreeDrawing, draw_tree
+from forebear.plot._drawing import TreeDrawing
+from forebear.plot._framing import draw_tree
 from forebear.plot._palette import as_colors
 from forebear.tree import Tree
 
@@ -19,7 +20,16 @@ T = TypeVar("T")
 
 _FONTS = {"off": 1, "reg": 1, "b": 2, "i": 3, "bi": 4}
 _ALIASES = {"fsize": "cex", "lwd": "width", "edge_width": "width", "offset": "label_offset"}
-_AS_GIVEN = ("type", "direction", "use_edge_length", "show_tip_label", "font", "scale_bar", "landmarks")
+_AS_GIVEN = (
+    "type",
+    "direction",
+    "use_edge_length",
+    "show_tip_label",
+    "font",
+    "scale_bar",
+    "landmarks",
+    "clade",
+)
 _LIMITS = ("x_lim", "xlim", "y_lim", "ylim")
 _IDLE = ("mar", "no_margin")  # there never is a margin
 TREE_OPTIONS = (
@@ -94,15 +104,12 @@ def styled_tree(tree: Tree, ax: Axes | None, options: Mapping[str, Any], **usual
         )
     if "edge_color" in given:
         style["color"] = by_branch(tree, as_colors(given["edge_color"], "edge_color"), "edge_color")
-    limits = {name: _limits(given[name], name) for name in _LIMITS if name in given}
+    style |= {f"{name[0]}lim": _limits(given[name], name) for name in _LIMITS if name in given}
     if ax is None and given.get("add"):
         from matplotlib import pyplot
 
         ax = pyplot.gca()
-    drawing = draw_tree(tree, ax, **style)
-    for name, ends in limits.items():
-        drawing.ax.set(**{f"{name[0]}lim": ends})
-    return drawing
+    return draw_tree(tree, ax, **style)
 
 
 def _limits(given: Any, name: str) -> tuple[float | None, float]:

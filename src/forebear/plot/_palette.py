@@ -10,11 +10,12 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import is_color_like, to_rgba, to_rgba_array
 
-from forebear.errors import ForebearError, counted, listing
+from forebear.errors import ForebearError, counted, listing, warn
 from forebear.plot._x11 import R_COLORS
 
 INK = "#333333"
 GREY = "#BBBBBB"
+UNKNOWN = "#555555"  # the mark of a tip that could be in any state
 
 # Okabe and Ito's colours, then each next the colour farthest in CIELAB from all before it, and from
 # white and grey, in the worst of normal, protan, deutan and tritan vision (Machado et al. 2009).
@@ -50,6 +51,17 @@ def as_colors(colors: Any, name: str = "colors") -> np.ndarray:
     return np.reshape(rgba, (-1, 4))
 
 
+def lightness(rgba: np.ndarray) -> np.ndarray:
+    """How light each colour looks, from 0 for black to 1 for white."""
+    return rgba[..., :3] @ np.array([0.299, 0.587, 0.114])
+
+
+def unknown_color(states: Sequence[object], given: Any) -> Any:
+    """The colour of unknown tips: that ``given`` for "unknown", unless this is the name of a state."""
+    named = isinstance(given, Mapping | pd.Series) and "unknown" in given and "unknown" not in states
+    return tuple(as_colors([given["unknown"]])[0]) if named else UNKNOWN
+
+
 def _palette(
     names: Sequence[object] | int, given: Any, default: list[str], what: str, name: str = "colors"
 ) -> np.ndarray:
@@ -67,6 +79,8 @@ def _palette(
             raise ForebearError(
                 f"There is no colour for {listing(missing)}. Give one for each of the {what}."
             )
+        if stray := [key for key in by_name if key not in keys and key != "unknown"]:
+            warn(f"{name} names {listing(stray)}, but the {what} here are {listing(keys)}.")
         given = [by_name[key] for key in keys]
     colors = as_colors(given, name)
     if len(colors) < len(keys):

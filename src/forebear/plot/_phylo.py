@@ -58,6 +58,7 @@ def plot_phylo(
     ax
         The Axes to draw on. By default a new figure is made, sized to the tree.
     options
+        ``clade``, a node or some tips, to draw only their clade, with the whole tree's node numbers;
         ``x_lim`` and ``y_lim``, the limits of the Axes; and phytools' ``fsize``, ``ftype``, ``lwd``,
         ``offset`` and ``add``, as in `plotSimmap`.
 
@@ -91,6 +92,6 @@ def plot_phylo(
     drawing.branches(colors, widths)
     if show_node_label and tree.node_label is not None:
         named = {tree.Ntip + i: f" {label}" for i, label in enumerate(tree.node_label) if label}
-        drawing.text(named, named.values(), bbox=None, ha="left", color=INK)
+        drawing.text(named, named.values(), colors=INK, frame=None, ha="left")
     set_title(drawing.ax, main)
     return drawing.ax

@@ -10,7 +10,7 @@ from forebear.errors import ForebearError
 from forebear.mapping import SimmapSummary
 from forebear.plot._canvas import add_legend, set_title, swatch
 from forebear.plot._options import known_arguments, sizes
-from forebear.plot._palette import INK, as_colors, state_colors
+from forebear.plot._palette import INK, as_colors, state_colors, unknown_color
 from forebear.plot._states import add_state_legend, draw_states
 from forebear.tree import Tree
 
@@ -36,11 +36,13 @@ def draw_posteriors(
     tips = weights[: tree.Ntip]
     given = sizes(cex, "cex")
     pie_sizes = given[0] / 0.5, given[1] / 0.3 if len(given) > 1 else 1.0
-    ax = draw_states(tree, tips, weights[tree.Ntip :], palette, ax, pie_sizes, **options).ax
+    unknown = unknown_color(states, colors)
+    drawing = draw_states(tree, tips, weights[tree.Ntip :], palette, ax, pie_sizes, unknown, **options)
+    ax = drawing.ax
     if show_legend and absent.any():
         add_legend(ax, [*states, "clade in no map"], [*palette[:-1], swatch(INK, ring=True)])
     elif show_legend:
-        add_state_legend(ax, states, palette, tips)
+        add_state_legend(drawing, states, palette, tips, unknown)
     set_title(ax, main)
     return ax
 

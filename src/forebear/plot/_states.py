@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from forebear._files import File, staged_file
 from forebear.errors import ForebearError, check_choice
 from forebear.plot._canvas import add_legend, own_axes, set_title
-from forebear.plot._drawing import TreeDrawing, tree_size
+from forebear.plot._drawing import TreeDrawing, are_unknown
+from forebear.plot._framing import tree_size
 from forebear.plot._labels import checked_pies, nodelabels
-from forebear.plot._marks import add_dots, add_segments
+from forebear.plot._marks import add_segments
 from forebear.plot._options import known_arguments, styled_tree
-from forebear.plot._palette import GREY, state_colors
+from forebear.plot._palette import INK, UNKNOWN, state_colors, unknown_color
 from forebear.plot._phylo import plot_phylo
+from forebear.plot._text import add_labels
 from forebear.tree import Tree
 from forebear.tree._branches import check_tree
 
@@ -26,8 +29,29 @@ def tip_weights(chain: Any, n_states: int) -> np.ndarray:
     return chain.evidence[: chain.tree.Ntip].reshape(chain.tree.Ntip, -1, n_states).sum(axis=1)
 
 
+def tips_given(chain: Any, ancestors: np.ndarray) -> np.ndarray:
+    """The tips' probabilities under one account of the past, which is ``(ancestors, states)`` probabilities.
+
+    A tip depends on that account only through its parent. Hidden classes that it sums over take their
+    posterior shares there.
+    """
+    from forebear.markov._series import transition_matrices
+
+    tree, k = chain.tree, ancestors.shape[1]
+    tips = tip_weights(chain, k)
+    if len(unsure := np.flatnonzero(np.count_nonzero(tips, axis=1) > 1)):
+        parent = tree._layout.parent[unsure]
+        step = transition_matrices(chain.Q, chain.length[unsure]) * chain.evidence[unsure, None]
+        step /= np.maximum(step.sum(axis=2, keepdims=True), 1e-300)
+        classes = chain.marginals[parent].reshape(len(unsure), -1, k) + 1e-300
+        above = classes / classes.sum(axis=1, keepdims=True) * ancestors[parent - tree.Ntip, None]
+        below = np.einsum("ti,tij->tj", above.reshape(len(unsure), -1), step)
+        tips[unsure] = below.reshape(len(unsure), -1, k).sum(axis=1) + 1e-200 * tips[unsure]
+    return tips / tips.sum(axis=1, keepdims=True)
+
+
 def likeliest_states(tree: Tree, tips: np.ndarray, ancestors: np.ndarray) -> np.ndarray:
-    """Each node's likeliest state. Among those that its data allow, a tip follows its parent."""
+    """Each node's likeliest state. Where several are as likely, a tip follows its parent."""
     from_parent = ancestors[tree._layout.parent[: tree.Ntip] - tree.Ntip] + 1e-9
     allowed = tips >= 0.999 * tips.max(axis=1, keepdims=True)
     return np.concatenate([(allowed * from_parent).argmax(axis=1), ancestors.argmax(axis=1)])
@@ -40,24 +64,43 @@ def draw_states(
     colors: np.ndarray,
     ax: Axes | None,
     pie_sizes: Sequence[float] = (1, 1),
+    unknown: Any = UNKNOWN,
+    chain: Any = None,
     **options: Any,
 ) -> TreeDrawing:
-    """Draw a tree with probabilities at its tips and ancestors. ``pie_sizes`` scale the ancestors' and the tips'."""
-    drawing = styled_tree(tree, ax, options, type="auto", scale_bar=True, landmarks=True, color=None)
+    """Draw a tree with probabilities at its tips and ancestors. ``pie_sizes`` scale the ancestors' and the tips'.
+
+    With a ``chain``, ``tips`` are its data, and it says in which state an uncertain tip's branch ends.
+    """
+    drawing = styled_tree(
+        tree, ax, options, type="auto", scale_bar=True, landmarks=True, band=True, color=None
+    )
     bare = options.get("edge_color") is None
     if bare and drawing.crowded:  # most ancestors get no pie, so branches carry the state
-        drawing.history(likeliest_states(tree, tips, ancestors), colors)
+        ends = tips if chain is None else tips_given(chain, ancestors)
+        drawing.history(likeliest_states(tree, ends, ancestors), colors)
     elif bare:
         drawing.branches("#555555")
-    drawing.tip_states(tips, colors, pie_sizes[1])
+    drawing.tip_states(tips, colors, pie_sizes[1], unknown)
     drawing.node_states(ancestors, colors, pie_sizes[0])
     return drawing
 
 
-def add_state_legend(ax: Axes, states: Sequence[object], colors: np.ndarray, tips: np.ndarray) -> None:
-    """A key to the states, and to the grey of unknown tips if there are any."""
-    unknown = len(states) > 1 and bool((tips == tips[:, :1]).all(axis=1).any())
-    add_legend(ax, [*states, *["unknown"] * unknown], [*colors, *[GREY] * unknown])
+def state_keys(
+    drawing: TreeDrawing, states: Sequence[object], colors: np.ndarray, tips: np.ndarray, unknown: Any
+) -> tuple[list[object], list[Any]]:
+    """A legend's labels and keys for the states, and for the mark of unknown tips if any is drawn."""
+    if not (are_unknown(tips) & drawing.shows(np.arange(len(tips)))).any():
+        return [*states], [*colors]
+    mark = Line2D([], [], linestyle="", marker="_" if drawing.banded else "x", ms=5, mec=unknown, mew=0.9)
+    return [*states, "not scored" if "unknown" in states else "unknown"], [*colors, mark]
+
+
+def add_state_legend(
+    drawing: TreeDrawing, states: Sequence[object], colors: np.ndarray, tips: np.ndarray, unknown: Any
+) -> None:
+    """Put `state_keys` below a tree."""
+    add_legend(drawing.ax, *state_keys(drawing, states, colors, tips, unknown))
 
 
 def _number_regions(drawing: TreeDrawing, regions: Any) -> None:
@@ -69,13 +112,14 @@ def _number_regions(drawing: TreeDrawing, regions: Any) -> None:
         isinstance(one, Region) and np.array_equal(one.tree.edge, drawing.tree.edge) for one in regions
     ):
         raise ForebearError("regions must come from contested_regions, on the same tree.")
-    nodes = np.array([one.node - 1 for one in regions], dtype=int)
+    # A region that reaches into the clade from above is marked where it enters.
+    found = [(str(one.rank), own[drawing.shows(own)]) for one in regions for own in [np.array(one.nodes) - 1]]
+    ranks = [rank for rank, own in found if len(own)]
+    nodes = np.array([own[0] for _, own in found if len(own)], dtype=int)
     places = drawing.clear_places(nodes, 13, 20)
-    add_segments(drawing.ax, drawing.xy[nodes], places, "black", linewidths=0.7, zorder=2.8)
-    add_dots(drawing.ax, places, "black", 11, zorder=4)
-    style: dict[str, Any] = {"ha": "center", "va": "center_baseline", "color": "white", "weight": "bold"}
-    for one, (x, y) in zip(regions, places):
-        drawing.ax.text(x, y, str(one.rank), size=6.5, zorder=5, in_layout=False, **style)
+    # A white box on a dotted line, which no state's dot or branch resembles.
+    add_segments(drawing.ax, drawing.xy[nodes], places, INK, linewidths=0.8, linestyles=":", zorder=2.8)
+    add_labels(drawing.ax, places, ranks, 7.5, "black", frame="round", weight="bold", zorder=5)
 
 
 @known_arguments
@@ -93,9 +137,10 @@ def plot_states(
 ) -> Axes:
     """Draw a fit's tree, with the data at its tips and a pie of probabilities on each ancestor.
 
-    A tip that could be in any state is grey. On a crowded tree the tips become a band, branches take
-    the colour of their likeliest state, and pies are kept for the root and for ancestors whose state
-    is in doubt (under 0.95) or differs from their parent's: at most the 1,000 least certain.
+    A tip that could be in any state is a cross, or a thin line in the band that the tips become on a
+    crowded tree. There, branches take the colour of their likeliest state, and pies are kept for the root
+    and for ancestors whose state is in doubt (under 0.95) or differs from their parent's: at most the
+    1,000 least certain.
     Where the tips' names would be illegible, the genera of evenly spaced tips serve as landmarks.
 
     Parameters
@@ -108,12 +153,12 @@ def plot_states(
     classes
         Show hidden rate classes apart, in place of summing over them.
     colors
-        One for each state, in order or by name.
+        One for each state, in order or by name. ``"unknown"`` names the mark of unknown tips.
     regions
         The result of `contested_regions`, or some of its regions, to be marked with their ranks.
     options
-        ``type`` (by default ``"auto"``), ``direction``, ``use_edge_length``, ``show_tip_label``, ``cex``,
-        ``scale_bar``, ``fsize``, ``lwd`` and the rest, as in `plot_phylo`; and ``landmarks``.
+        ``clade``, ``type`` (by default ``"auto"``), ``direction``, ``use_edge_length``, ``show_tip_label``,
+        ``cex``, ``scale_bar``, ``fsize``, ``lwd`` and the rest, as in `plot_phylo`; and ``landmarks``.
 
     Examples
     --------
@@ -133,12 +178,12 @@ def plot_states(
         best = top_histories(mixture.reference, 1).state_df.to_numpy()[0] - 1
         ancestors = np.eye(len(states))[best % len(states)]
     tips = tip_weights(chain, len(states))
-    palette = state_colors(states, colors)
-    drawing = draw_states(chain.tree, tips, ancestors, palette, ax, **options)
+    palette, unknown = state_colors(states, colors), unknown_color(states, colors)
+    drawing = draw_states(chain.tree, tips, ancestors, palette, ax, unknown=unknown, chain=chain, **options)
     if regions is not None:
         _number_regions(drawing, regions)
     if show_legend:
-        add_state_legend(drawing.ax, states, palette, tips)
+        add_state_legend(drawing, states, palette, tips, unknown)
     set_title(drawing.ax, main)
     return drawing.ax
 
@@ -194,7 +239,7 @@ def plotRECON(
     if isinstance(table.columns, pd.RangeIndex):
         table.columns = pd.RangeIndex(1, weights.shape[1] + 1)
     shape = options.get("type", "phylogram"), options.get("direction", "rightwards")
-    suited = tree_size(phy, *shape, every_name=bool(show_tip_label))
+    suited = tree_size(phy, *shape, every_name=bool(show_tip_label), clade=options.get("clade"))
     ax = own_axes(ax, (width or suited[0], height or suited[1]))
     plot_phylo(phy, show_tip_label=show_tip_label, cex=cex / 0.5, main=title, ax=ax, **options)
     colors = state_colors(list(table.columns), piecolors, "piecolors")

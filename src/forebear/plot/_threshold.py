@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from forebear.errors import ForebearError
-from forebear.plot._canvas import FONT_SIZE, label_axes, own_panels
-from forebear.plot._drawing import tree_size
+from forebear.plot._canvas import FONT_SIZE, as_panels, label_axes, own_panels
+from forebear.plot._framing import tree_size
 from forebear.plot._options import known_arguments
-from forebear.plot._palette import GREY, INK, axis_colors, state_colors
+from forebear.plot._palette import GREY, INK, axis_colors, state_colors, unknown_color
 from forebear.plot._states import add_state_legend, draw_states
 from forebear.threshold import ThresholdFit
 
@@ -58,7 +58,12 @@ def plot_threshold(
     if not isinstance(fit, ThresholdFit):
         raise ForebearError(f"fit is a {type(fit).__name__}, but must be the result of ancThresh.")
     palette, traces = state_colors(fit.seq, colors), _traces(fit) if chains else []
-    size = tree_size(fit.tree, options.get("type", "auto"), options.get("direction", "rightwards"))
+    size = tree_size(
+        fit.tree,
+        options.get("type", "auto"),
+        options.get("direction", "rightwards"),
+        clade=options.get("clade"),
+    )
     if not chains:
         panels = own_panels(axes, size, 1, 1)
     elif axes is None:
@@ -66,8 +71,9 @@ def plot_threshold(
     else:
         panels = own_panels(axes, size, 1, 2 + len(traces))
     tips = fit.tip_states.to_numpy()
-    draw_states(fit.tree, tips, fit.ace.to_numpy(), palette, panels[0], **options)
-    add_state_legend(panels[0], fit.seq, palette, tips)
+    unknown = unknown_color(fit.seq, colors)
+    drawing = draw_states(fit.tree, tips, fit.ace.to_numpy(), palette, panels[0], unknown=unknown, **options)
+    add_state_legend(drawing, fit.seq, palette, tips, unknown)
     if chains:
         _draw_liabilities(panels[1], fit, palette)
     for ax, (name, values, row) in zip(panels[2:], traces):
@@ -81,7 +87,7 @@ def _new_panels(size: tuple[float, float], n_side: int) -> np.ndarray:
     left, right = own_panels(None, (width, height), 1, 2, width_ratios=[size[0], 0.8 * _SIDE_WIDTH])
     column = right.get_subplotspec().subgridspec(n_side, 1)
     right.remove()
-    return np.array([left, *column.subplots()])
+    return as_panels([left, *column.subplots()])
 
 
 def _traces(fit: ThresholdFit) -> list[tuple[str, np.ndarray, int]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from forebear.errors import ForebearError
 from forebear.mapping._events import changes_by_map
-from forebear.plot._canvas import FONT_SIZE, label_axes, own_panels
+from forebear.plot._canvas import FONT_SIZE, as_panels, label_axes, own_panels
 from forebear.plot._fonts import as_spelled
 from forebear.plot._palette import INK, axis_colors
 
@@ -63,4 +63,4 @@ def plot_transition_summary(simmap_summaries: Any, cols: Any = None, *, axes: An
     for ax in (left, right):
         ax.set_ylim(len(kinds) - 0.4, -0.6)
     right.set_xlim(edges[-1], 0)
-    return np.array([left, right])
+    return as_panels([left, right])
