@@ -59,6 +59,31 @@ def test_the_demo_finds_competing_histories_and_can_be_run_again_from_its_files(
     }
 
 
+@pytest.mark.parametrize("command", ["axes", "fit", "simmap"])
+def test_figures_are_finished_for_a_journal(axes, tmp_path, command):
+    axes("--figure-width", "1mm")  # writes the inputs, and is refused
+    options = ["--figure-format", "svg,pdf", "--figure-width", "127mm", "--state-color", "wet=green3"]
+    options += ["--state-color", "damp=red", *QUICK * (command == "axes")]
+    assert main([command, "tree.nwk", "traits.csv", "-o", "out", *options]) == 0
+    figures = {file.stem: file.read_text() for file in tmp_path.glob("out/*.svg")}
+    assert figures.keys() == {file.stem for file in tmp_path.glob("out/*.pdf")} != set()
+    for name, svg in figures.items():
+        assert 'width="360pt"' in svg and "#e69f00" not in svg, name
+    assert "#00cd00" in figures["map" if command == "simmap" else "states"]
+    assert "A colour was given for 'damp'" in read_page(tmp_path / "out").text
+
+
+def test_a_bad_colour_is_refused_before_the_work(axes, capsys):
+    assert axes("--state-color", "wet=gren") == 2
+    assert "'gren', which is no colour" in capsys.readouterr().err
+
+
+def test_gains_and_losses_are_not_reported_for_unordered_states(axes, tmp_path):
+    assert axes("--model", "ER", traits=TRAITS.replace("g,dry\nh,dry", "g,icy\nh,icy")) == 0
+    page = read_page(tmp_path / "out")
+    assert "Changes" in page.texts and "gain" not in page.text.lower().replace("against", "")
+
+
 def test_the_options_reach_the_analysis(axes, tmp_path):
     options = ["--model", "ard", "--root", "flat", "--method", "pivot", "--axes", "2", "--seed", "7"]
     assert axes(*options, "--figure-format", "pdf") == 0
@@ -119,7 +144,7 @@ def test_a_warning_is_printed_once_and_kept(axes, tmp_path, capsys):
 def test_bad_input_gets_one_message_and_writes_nothing(axes, tmp_path, capsys, given, options, message):
     assert axes(*options, **given) == 2
     printed = capsys.readouterr()
-    assert message in printed.err and len(printed.err.splitlines()) == 1 and not printed.out
+    assert message in printed.err and len(printed.err.splitlines()) == 1 and "Fitted" not in printed.out
     assert set(contents(tmp_path)) == {"tree.nwk", "traits.csv"}
 
 

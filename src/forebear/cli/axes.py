@@ -12,7 +12,13 @@ import pandas as pd
 from forebear._limits import MAX_HISTORIES, check_count
 from forebear.cli._inputs import add_input_arguments, load_inputs, mendings
 from forebear.cli._models import MODELS, ROOTS, choose_model, evenly_spaced, model_sentence
-from forebear.cli._options import add_output_arguments, add_work_arguments, noted_warnings, whole_number
+from forebear.cli._options import (
+    add_output_arguments,
+    add_work_arguments,
+    figure_style,
+    noted_warnings,
+    whole_number,
+)
 from forebear.errors import listing
 from forebear.tree import Tree
 from forebear.tree._clades import tip_positions
@@ -92,7 +98,7 @@ def analyse(
     check_count("--samples", args.samples, most=MAX_HISTORIES)
     check_count("--seeds", args.seeds, most=MAX_SEEDS)
     # The folder is opened first, so that one which cannot be written is refused before any long work.
-    with results_folder(args.output, "", args.figure_format, command="axes") as out:
+    with results_folder(args.output, "", figure_style(args), command="axes") as out:
         used = evenly_spaced(trees, args.max_trees)
         for tree in used[1:]:  # refuse trees of other tips before fitting any
             tip_positions(tree, used[0].tip_label)

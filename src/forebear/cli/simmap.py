@@ -11,7 +11,13 @@ from forebear._limits import MAX_MAPS, check_count
 from forebear._work import run_tasks, workers
 from forebear.cli._inputs import add_input_arguments, load_inputs, mendings
 from forebear.cli._models import MODELS, ROOTS, choose_model, evenly_spaced, model_sentence
-from forebear.cli._options import add_output_arguments, add_work_arguments, noted_warnings, whole_number
+from forebear.cli._options import (
+    add_output_arguments,
+    add_work_arguments,
+    figure_style,
+    noted_warnings,
+    whole_number,
+)
 from forebear.tree._clades import best_supported
 
 if TYPE_CHECKING:
@@ -57,7 +63,7 @@ def run(args: argparse.Namespace) -> None:
     check_count("--nsim", args.nsim, most=MAX_MAPS)
     with noted_warnings() as warnings:
         given, traits = load_inputs(args)
-        with results_folder(args.output, "Stochastic maps", args.figure_format, command="simmap") as out:
+        with results_folder(args.output, "Stochastic maps", figure_style(args), command="simmap") as out:
             trees = evenly_spaced(given, min(args.max_trees, args.nsim))
             shown = best_supported(trees) if len(trees) > 1 else 0
             model, models, fits = choose_model(trees, traits, args)

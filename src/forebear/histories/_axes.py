@@ -185,11 +185,11 @@ class Axes(Summary):
             best = self.pivots.state_df.to_numpy() - 1
         return state_table(best, self._index, ancestor_index(self.tree), self.states)
 
-    def save(self, folder: File, *, figure_format: str = "svg", title: str | None = None) -> Path:
+    def save(self, folder: File, **options: Any) -> Path:
         """Write the report, tables and figures, as `save_axes` does, and return the path of ``report.html``."""
         from forebear.report import save_axes
 
-        return save_axes(self, folder, figure_format=figure_format, title=title)
+        return save_axes(self, folder, **options)
 
     @property
     def _index(self) -> pd.Index:

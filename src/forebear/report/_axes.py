@@ -1,5 +1,6 @@
 """Saving reconstruction axes."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +10,27 @@ from forebear.report._axes_files import write_files
 from forebear.report._axes_page import write_page
 from forebear.report._folder import Results, results_folder
 from forebear.report._study import Run, Study
+from forebear.report._style import FigureStyle
+from forebear.tree._lookup import as_items
 
 
 def write_study(out: Results, study: Study) -> None:
     """Fill a folder of results with the axes' files and page."""
     out.page.title = out.page.title or f"The history of {study.trait}"
+    out.style.check_states([*study.mixture.observed, *study.axes.states])
     write_files(out, study)
     write_page(out, study)
 
 
-def save_axes(axes: Any, folder: File, *, figure_format: str = "svg", title: str | None = None) -> Path:
+def save_axes(
+    axes: Any,
+    folder: File,
+    *,
+    figure_format: str | Sequence[str] = "svg",
+    figure_width: float | None = None,
+    colors: Mapping[str, Any] | None = None,
+    title: str | None = None,
+) -> Path:
     """Write the report, tables, annotated tree and figures that ``forebear axes`` writes.
 
     They arrive whole or not at all. Files left by an earlier save are replaced or removed, and no
@@ -31,7 +43,11 @@ def save_axes(axes: Any, folder: File, *, figure_format: str = "svg", title: str
     folder
         It is made if need be.
     figure_format
-        ``"svg"``, ``"pdf"`` or ``"png"``.
+        ``"svg"``, ``"pdf"`` or ``"png"``, or a list of them.
+    figure_width
+        The width of every figure, in inches. Text keeps its size.
+    colors
+        A dict by state. States that are left out keep their usual colours.
     title
         The report's heading.
 
@@ -51,6 +67,7 @@ def save_axes(axes: Any, folder: File, *, figure_format: str = "svg", title: str
 
     if not isinstance(axes, Axes):
         raise ForebearError(f"Expected the result of reconstruction_axes, not a {type(axes).__name__}.")
-    with results_folder(folder, title or "", figure_format, command="axes") as out:
+    style = FigureStyle(as_items(figure_format), figure_width, {} if colors is None else colors)
+    with results_folder(folder, title or "", style, command="axes") as out:
         write_study(out, Study(axes, Run()))
     return Path(folder).expanduser() / "report.html"

@@ -12,7 +12,7 @@ from forebear.errors import counted
 from forebear.exact._shares import percent, short_of_certain
 from forebear.exact._words import are_codes
 from forebear.markov._profile import rate_table
-from forebear.plot._drawing import MOST_TIPS_IN_A_COLUMN
+from forebear.plot._framing import MOST_TIPS_IN_A_COLUMN
 from forebear.report._axes_files import TREE_FILE
 from forebear.report._finding import (
     N_NAMED_ON_SMALL_TREES,
@@ -55,7 +55,27 @@ def _draw_axes(out: Results, study: Study, name: str, axes: Any) -> None:
             "their numbers of tips. Branches are not to scale."
         )
     if 1 < len(axes.table) <= _MOST_DRAWN_AXES:
-        out.figure(name, partial(plot.plot_axes, axes), caption)
+        out.figure(name, partial(plot.plot_axes, axes, out.style.colors_of(axes.states)), caption)
+
+
+def _events(study: Study) -> tuple[dict[str, list[str]], str]:
+    """Columns of each axis's changes, and what they count. Only ordered states can be gained and lost."""
+    axes, events = study.axes, study.axes.sample.events
+
+    def ranges(counts: pd.Series) -> list[str]:
+        each = (counts.to_numpy()[axes.clusters == axis] for axis in axes.table.index)
+        return [
+            f"{np.median(own):g}\u00a0({own.min():g}\u00a0to\u00a0{own.max():g})" if len(own) else ""
+            for own in each
+        ]
+
+    states = axes.states
+    start, end = np.nonzero(axes.chain.Q if axes.estimate is None else axes.estimate.model.index)
+    if (np.abs(start % len(states) - end % len(states)) > 1).any():
+        return {"Changes": ranges(events["gains"] + events["losses"])}, "changes (branches whose ends differ)"
+    to = states[-1] if len(states) == 2 else f"a later state in the order {', '.join(states)}"
+    columns = {"Gains": ranges(events["gains"]), "Losses": ranges(events["losses"])}
+    return columns, f"gains (branches with a change to {to}) and losses"
 
 
 def _axes(out: Results, study: Study) -> None:
@@ -74,27 +94,15 @@ def _axes(out: Results, study: Study) -> None:
     out.paragraph(" ".join(said))
     _draw_axes(out, study, "axes", axes)
 
-    def events(kind: str) -> list[str]:
-        rows = table[[f"{kind}_median", f"{kind}_min", f"{kind}_max"]].to_numpy(float, na_value=np.nan)
-        return [
-            "" if np.isnan(mid) else f"{mid:g}\u00a0({low:g}\u00a0to\u00a0{high:g})"
-            for mid, low, high in rows
-        ]
-
-    states = axes.states
+    events, meaning = _events(study)
     shown = {
         "Probability": table["probability"],
         "Definition": table["definition"],
         "Histories": table["n"],
-        "Gains": events("gains"),
-        "Losses": events("losses"),
+        **events,
         "Median score": table["median_lnlik"],
     }
-    meaning = f"to {states[-1]}" if len(states) == 2 else f"to a later state in the order {', '.join(states)}"
-    caption = (
-        f"Each axis, with the median and range of its distinct histories' gains (branches with a change {meaning}) "
-        "and losses. A score is a log-likelihood."
-    )
+    caption = f"Each axis, with the median and range of its distinct histories' {meaning}. A score is a log-likelihood."
     out.table(pd.DataFrame(shown).rename_axis("Axis"), caption, index=True, shares=["Probability"])
     if 1 < axes.k <= _MOST_DRAWN_AXES:
         caption = (
@@ -105,7 +113,12 @@ def _axes(out: Results, study: Study) -> None:
         options, note = _scale(study)
         out.figure(
             "clustered_phylo",
-            partial(plot.plot_clustered_phylo, axes, phylogram_params=options),
+            partial(
+                plot.plot_clustered_phylo,
+                axes,
+                state_colors=out.style.colors_of(axes.states),
+                phylogram_params=options,
+            ),
             caption + note,
         )
 
@@ -151,9 +164,14 @@ def _regions(out: Results, study: Study) -> None:
         out.heading(f"Region {region.rank}: {region.name}", 3)
         caption = (
             "The region's ancestors, and their likeliest local histories. Each lineage that leaves it is shown by "
-            "the state at its base, with its number of tips in brackets. Branches are not to scale."
+            "the state at its base, given the panel's history, with its number of tips in brackets. Branches are "
+            "not to scale."
         )
-        out.figure(f"region_{region.rank}", partial(plot.plot_region, region), caption)
+        out.figure(
+            f"region_{region.rank}",
+            partial(plot.plot_region, region, colors=out.style.colors_of(region.states)),
+            caption,
+        )
         histories = pd.DataFrame({"Probability": region.posterior, "What happened": region.descriptions})
         caption = f"These local histories hold {percent(region.coverage)} of the probability."
         out.table(histories.rename_axis("History"), caption, index=True, shares=["Probability"])
@@ -167,7 +185,15 @@ def _draw_states(out: Results, study: Study) -> None:
     caption += " Numbers mark where the contested regions start." * bool(len(study.regions))
     options, note = _scale(study)
     out.figure(
-        "states", partial(plot.plot_states, study.mixture, regions=study.regions, **options), caption + note
+        "states",
+        partial(
+            plot.plot_states,
+            study.mixture,
+            regions=study.regions,
+            colors=out.style.colors_of(study.mixture.observed),
+            **options,
+        ),
+        caption + note,
     )
 
 
@@ -301,7 +327,11 @@ def _sample(out: Results, study: Study) -> None:
             plot.plot_scores,
             f"The distinct histories' scores. The dashed line is the best score{best}.",
         ),
-        ("raw_recon", plot.plot_raw_recon, "The distinct histories, a row each, grouped by axis."),
+        (
+            "raw_recon",
+            partial(plot.plot_raw_recon, state_colors=out.style.colors_of(axes.states)),
+            "The distinct histories, a row each, grouped by axis.",
+        ),
     ]
     if 1 < axes.k <= _MOST_DRAWN_AXES:
         figures.append(("stacked_densities", plot.plot_stacked_densities, "The scores within each axis."))

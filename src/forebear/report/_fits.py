@@ -106,6 +106,7 @@ def write_fits(
     out: Results, fits: list[TraitFit], settings: dict[str, Any], notes: list[str], warnings: list[str]
 ) -> None:
     """The finding for each trait, then its models, rates and figures; and the tables of all traits."""
+    out.style.check_states(state for fit in fits for state in fit.estimate.model.tips.states)
     ancestors = ancestor_table(Clades(fits[0].estimate.model.tree))
     out.csv("models.csv", _stacked(fits, [fit.models for fit in fits]))
     out.csv("rates.csv", _stacked(fits, [fit.rates for fit in fits]))
@@ -117,6 +118,7 @@ def write_fits(
     out.bullets([*notes, *warnings])
     for number, fit in enumerate(progress_bar(fits, label="Drawing"), 1):
         suffix = "" if len(fits) == 1 else f"_{number}_{re.sub(r'[^A-Za-z0-9]+', '_', fit.trait)[:40]}"
+        colors = out.style.colors_of(fit.estimate.model.tips.states)
         out.heading(fit.trait)
         out.bullets(fit.estimate.cautions())
         out.table(fit.models, "The models, with their AICc weights. They are in models.csv.")
@@ -126,11 +128,13 @@ def write_fits(
             "intervals. They are in rates.csv.",
         )
         out.figure(
-            f"model{suffix}", partial(plot.plotMKmodel, fit.estimate), "The states, and the rates of change."
+            f"model{suffix}",
+            partial(plot.plotMKmodel, fit.estimate, color=colors),
+            "The states, and the rates of change.",
         )
         out.figure(
             f"states{suffix}",
-            partial(plot.plot_states, fit.estimate),
+            partial(plot.plot_states, fit.estimate, colors=colors),
             "The probability of each state at each ancestor, at the fitted rates. They are in nodes.csv.",
         )
     out.heading("Settings")

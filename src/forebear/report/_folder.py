@@ -16,12 +16,11 @@ import pandas as pd
 
 from forebear import __version__
 from forebear._files import File, staged_folder
-from forebear.errors import check_choice
 from forebear.report._csv import write_csv
 from forebear.report._manifest import check_same_command, prepare_to_replace
 from forebear.report._page import Page
+from forebear.report._style import FigureStyle
 
-FIGURE_FORMATS = ("svg", "pdf", "png")
 FORMAT_VERSION = 1
 # Text stays text, to be searched and edited; and the same figure gives the same file.
 _SAVING: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "forebear", "pdf.fonttype": 42}
@@ -44,8 +43,8 @@ def _plain(value: Any) -> Any:
 class Results:
     """The files and the page of one run, as `results_folder` gives them. All text is taken as plain text."""
 
-    def __init__(self, scratch: Path, page: Page | None, figure_format: str) -> None:
-        self._scratch, self._figure_format = scratch, figure_format
+    def __init__(self, scratch: Path, page: Page | None, style: FigureStyle) -> None:
+        self._scratch, self.style = scratch, style
         self._paged, self.page = page is not None, page or Page("")
 
     def path(self, name: str) -> Path:
@@ -101,28 +100,35 @@ class Results:
         from forebear.plot import off_screen
         from forebear.plot._fonts import uses_fallback
 
-        file = f"{name}.{self._figure_format}"
-        with _DRAWING, off_screen(), rc_context(_SAVING), warnings.catch_warnings():
+        formats = self.style.formats
+        with _DRAWING, off_screen(self.style.width), rc_context(_SAVING), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from")  # the figure warns once, if it matters
-            with rc_context({"savefig.format": self._figure_format}):  # for SVG, no font need be installed
+            strictest = next((kind for kind in formats if kind != "svg"), "svg")
+            with rc_context({"savefig.format": strictest}):  # for SVG, no font need be installed
                 figure = np.ravel(draw())[0].figure
             if engine := figure.get_layout_engine():  # left to savefig, the layout costs a second drawing
                 engine.execute(figure)
                 figure.set_layout_engine(None)
-            if self._figure_format == "pdf" and uses_fallback(figure):
+            if "pdf" in formats and uses_fallback(figure):
                 rcParams["pdf.fonttype"] = 3  # many of those are not TrueType, as type 42 must be
             saved = {}
-            for kind in {self._figure_format, *["svg"] * self._paged}:
+            for kind in {*formats, *["svg"] * self._paged}:
                 figure.savefig(buffer := io.BytesIO(), format=kind, dpi=300, metadata=_UNDATED[kind])
                 saved[kind] = _NOT_XML.sub(b" ", buffer.getvalue()) if kind == "svg" else buffer.getvalue()
-        self.path(file).write_bytes(saved[self._figure_format])
+        for kind in formats:
+            self.path(f"{name}.{kind}").write_bytes(saved[kind])
         if self._paged:
-            self.page.add_figure(saved["svg"], figure.get_figwidth(), caption, file)
+            self.page.add_figure(saved["svg"], figure.get_figwidth(), caption, f"{name}.{formats[0]}")
 
 
 @contextmanager
 def results_folder(
-    folder: File, title: str, figure_format: str = "svg", *, command: str = "", page: bool = True
+    folder: File,
+    title: str,
+    figure_format: str | FigureStyle = "svg",
+    *,
+    command: str = "",
+    page: bool = True,
 ) -> Iterator[Results]:
     """Gather files and a ``report.html``, which reach ``folder`` only if the block ends well.
 
@@ -139,13 +145,13 @@ def results_folder(
     ...     sorted(os.listdir(folder))
     ['.forebear.json', 'rates.csv', 'report.html']
     """
-    check_choice("figure_format", figure_format, FIGURE_FORMATS)
+    style = figure_format if isinstance(figure_format, FigureStyle) else FigureStyle([figure_format])
     target = Path(folder).expanduser()
     check_same_command(target, command)
     made = [path for path in (target, *target.parents) if not os.path.exists(path)]
     try:
         with staged_folder(target) as scratch:
-            yield (out := Results(scratch, Page(title) if page else None, figure_format))
+            yield (out := Results(scratch, Page(title) if page else None, style))
             if page:
                 out.path("report.html").write_text(out.page.render(), encoding="utf-8", errors="replace")
             stale = prepare_to_replace(target, scratch, command)

@@ -68,7 +68,7 @@ def _write_posteriors(out: Results, study: MapStudy) -> None:
     out.csv("tips.csv", tips)
     out.figure(
         "posteriors",
-        summary.plot,
+        partial(summary.plot, colors=out.style.colors_of(study.maps.state_names)),
         "The share of the maps with each state at each ancestor and tip. They are in nodes.csv and tips.csv.",
     )
     if not known.all():
@@ -77,15 +77,19 @@ def _write_posteriors(out: Results, study: MapStudy) -> None:
 
 def _draw_branches(out: Results, study: MapStudy) -> None:
     maps, states = study.maps, study.maps.state_names
+    chosen = out.style.colors_of(states)
     if study.summary.count.iloc[0, 0] <= MOST_DRAWN_CHANGES:
         caption = "The first map: one history that the data allow. Read nothing into its details."
-        out.figure("map", partial(plot.plotSimmap, maps[0], type="auto"), caption)
+        out.figure("map", partial(plot.plotSimmap, maps[0], chosen, type="auto"), caption)
     if count_trees(maps) > 1 or len(states) < 2:  # different trees cannot be laid over each other
         return
-    palette, longest = plot.state_colors(states), np.argsort(-study.summary.times.mean().to_numpy()[:-1])
+    palette, longest = (
+        plot.state_colors(states, chosen),
+        np.argsort(-study.summary.times.mean().to_numpy()[:-1]),
+    )
     for state in [1] if len(states) == 2 else sorted(longest[:MOST_DENSITIES].tolist()):
         density = state_density(maps, state, states[0] if len(states) == 2 else "other", 100)
-        colors = None if len(states) == 2 else ["#DDDDDD", tuple(palette[state])]
+        colors = chosen if len(states) == 2 else ["#DDDDDD", tuple(palette[state])]
         out.figure(
             "density" if len(states) == 2 else f"density_{state + 1}",
             partial(density.plot, colors=colors),
@@ -104,6 +108,7 @@ def write_maps(
     """The finding; changes, times and posteriors; the model; and the ``saved`` maps themselves."""
     summary, estimate = study.summary, study.estimate
     states = estimate.model.states
+    out.style.check_states(states)
     rates = named_rates(estimate.chain.Q, states, estimate.model.index)
     fit = {"model": settings["model"], "loglik": estimate.loglik, "states": states, "rates": rates}
     out.json("fit.json", fit | {"seed": settings["seed"], "settings": settings, "warnings": warnings})
