@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from forebear._display import Sections
@@ -13,9 +12,10 @@ from forebear.corhmm._fit import fit_structure, model_of_table
 from forebear.corhmm._result import CorHMMFit
 from forebear.errors import ForebearError
 from forebear.exact._shares import percent
-from forebear.markov import Estimate, index_matrix
-from forebear.markov._structures import independent_index, rates_of, stack_classes
+from forebear.markov import index_matrix
+from forebear.markov._structures import in_classes, independent_index, rates_of, stack_classes
 from forebear.tree import Tree
+from forebear.tree._unrooted import warn_if_unrooted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,6 +75,7 @@ def fitCorrelationTest(
     base, _ = model_of_table(phy, data, settings)
     if len(base.tips.traits) < 2:
         raise ForebearError("A test of correlation needs two or more traits, and the table has one.")
+    warn_if_unrooted(phy)
     fits: dict[str, CorHMMFit] = {}
     for prefix in ["simplified_"] * simplified_models + [""]:
         blocks = {
@@ -85,17 +86,11 @@ def fitCorrelationTest(
             for hidden, rate_cat in (("", 1), ("hidden_Markov_", 2)):
                 model = replace(base, index=stack_classes([block] * rate_cat), rate_cat=rate_cat)
                 simpler = [fit.estimate for fit in fits.values() if fit.rate_cat <= rate_cat]
-                starts = [rates_of(model.index, _in_classes(other, rate_cat)) for other in simpler]
+                starts = [
+                    rates_of(model.index, in_classes(one.model, one.params, rate_cat)) for one in simpler
+                ]
                 own = settings | {"rate_cat": rate_cat, "rate_mat": model.index, "node_states": "marginal"}
                 fits[f"{prefix}{hidden}{kind}_model_fit"] = fit_structure(
                     model, model.index, data, own, starts=starts or None
                 )
     return CorrelationTest(fits)
-
-
-def _in_classes(estimate: Estimate, rate_cat: int) -> np.ndarray:
-    """A fit's rates, repeated in identical classes if it has none."""
-    Q = estimate.model.rate_matrix(estimate.params)
-    if estimate.model.rate_cat == rate_cat:
-        return Q
-    return np.kron(np.eye(rate_cat), Q) + np.kron(1 - np.eye(rate_cat), np.eye(len(Q))) * estimate.model.scale

@@ -18,6 +18,7 @@ from forebear.errors import ForebearError, check_choice, counted
 from forebear.markov._dredge import SCHEDULES, Dredge
 from forebear.markov._penalty import penalty_on
 from forebear.tree import Tree
+from forebear.tree._unrooted import warn_if_unrooted
 
 COLDEST = 0.001
 
@@ -60,6 +61,7 @@ def corHMMDredgeBase(
         "model": "ARD"
     }
     model, index = model_of_table(phy, data, settings)
+    warn_if_unrooted(phy)
     return fit_structure(model, index, data, settings, penalty_on(model, pen_type, lambda_))
 
 
@@ -176,6 +178,7 @@ def corHMMDredge(
             index = estimate.model.index
             fits.append(CorHMMFit(estimate, data, index, full.states, node_states, own | {"rate_mat": index}))
 
+    warn_if_unrooted(phy)
     kept: list[CorHMMFit] = []
     for fit in sorted(fits, key=lambda fit: fit.estimate.score(criterion)):
         if all(abs(fit.loglik - other.loglik) > 1e-5 for other in kept):

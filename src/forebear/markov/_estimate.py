@@ -13,6 +13,7 @@ from forebear.errors import ForebearError, listing, warn
 from forebear.markov._chain import IMPOSSIBLE, Chain
 from forebear.markov._climb import Box, Objective
 from forebear.markov._model import Model
+from forebear.tree._unrooted import warn_if_unrooted
 
 Z_95 = 1.959963984540054
 WIDEST_LOG_SE = 2.5  # a 95% interval over four orders of magnitude says nothing
@@ -173,6 +174,8 @@ class Estimate:
         return found
 
     def warn(self) -> None:
+        """Warn of the cautions, and of a tree that was never rooted."""
+        warn_if_unrooted(self.model.given_tree or self.model.tree)
         for caution in self.cautions():
             warn(caution)
 

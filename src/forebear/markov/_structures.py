@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from forebear.markov._matrices import close_gaps, index_matrix
+from forebear.markov._model import Model
 from forebear.traits import CodedTips
 
 
@@ -61,3 +62,21 @@ def fastest_class_first(index: np.ndarray, params: np.ndarray, rate_cat: int) ->
     relabelled = params.copy()
     relabelled[:n_rates][index[index > 0] - 1] = params[index[np.ix_(states, states)][index > 0] - 1]
     return relabelled
+
+
+def nested(small: Model, large: Model) -> bool:
+    """Whether each rate of the large model is one rate of the small one, or zero there."""
+    if not set(small.states) <= set(large.states):
+        return False
+    where = list(map(large.states.index, small.states))
+    inner = np.zeros_like(large.index)
+    inner[np.ix_(where, where)] = small.index
+    return len(set(zip(large.index.ravel().tolist(), inner.ravel().tolist()))) == large.n_rates + 1
+
+
+def in_classes(model: Model, params: np.ndarray, rate_cat: int) -> np.ndarray:
+    """A model's rate matrix, repeated in identical classes if it has none."""
+    Q = model.rate_matrix(params)
+    if model.rate_cat == rate_cat:
+        return Q
+    return np.kron(np.eye(rate_cat), Q) + np.kron(1 - np.eye(rate_cat), np.eye(len(Q))) * model.scale

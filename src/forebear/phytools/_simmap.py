@@ -18,6 +18,7 @@ from forebear.traits import CodedTips
 from forebear.tree import Tree, reorder
 from forebear.tree._branches import check_tree
 from forebear.tree._clades import tip_positions
+from forebear.tree._unrooted import UNROOTED, looks_unrooted
 
 WORTH_THREADS = 100_000  # maps x tips at which a tree's time goes to kernels, which release the GIL
 
@@ -134,11 +135,12 @@ def _map_tree(
 ) -> tuple[MultiSimmap, list[str]]:
     tree, tips, rng = task
     estimate = fit_trait(tree, tips, model, pi, Q, n_jobs=n_jobs)
+    doubts = [UNROOTED] * looks_unrooted(tree)
     if not sampled:
-        return draw_maps(estimate.chain, nsim, rng, n_jobs), estimate.cautions()
+        return draw_maps(estimate.chain, nsim, rng, n_jobs), doubts + estimate.cautions()
     # The posterior carries the doubt about the rates, so only cautions about the data remain.
     maps = draw_maps_over_rates(estimate, nsim, rng, None if prior is None else _gamma_prior(prior, estimate))
-    return maps, replace(estimate, box=None).cautions()
+    return maps, doubts + replace(estimate, box=None).cautions()
 
 
 def _gamma_prior(prior: Mapping[str, Any], estimate: Estimate) -> Callable[[np.ndarray], np.ndarray]:

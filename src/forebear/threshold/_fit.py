@@ -18,6 +18,7 @@ from forebear.traits import code_vector
 from forebear.traits._coding import _code_priors
 from forebear.tree import Tree, node_index
 from forebear.tree._branches import check_tree, lift_zero_branches
+from forebear.tree._unrooted import warn_if_unrooted
 
 MODELS = {"BM": BM, "OU": OU, "lambda": LAMBDA}
 SHAPES = {"OU": "alpha", "lambda": "lambda"}
@@ -136,6 +137,7 @@ def _node_weights(
         if len(set(map(str, sequence))) < len(sequence):
             raise ForebearError(f"sequence ({listing(sequence, 12)}) repeats a state. List each one once.")
     tips = code_vector(tree, x, sequence)
+    warn_if_unrooted(tree)
     states, possible = tips.states, tips.likelihood > 0
     weight = np.vstack((tips.likelihood, np.ones((tree.Nnode, len(states)))))
     if priors is not None:
