@@ -1,6 +1,7 @@
 """Model tables, tests, intervals, the dredge and cross-validation, each beside a plain way to get it."""
 
 import itertools
+import warnings
 
 import numpy as np
 import pytest
@@ -31,6 +32,37 @@ def test_the_likelihood_ratio_test(ER, ARD):
         fb.likelihood_ratio_test(ER, fb.corHMM(TREE, TABLE, rate_mat=[[0, 1], [0, 0]], root_p=None))
     with pytest.raises(fb.ForebearError, match="different tips"):
         fb.likelihood_ratio_test(ER, fb.corHMM(TREE, TABLE.iloc[5:]))
+
+
+def doubts(simpler, fuller):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        fb.likelihood_ratio_test(simpler, fuller)
+    return " ".join(str(one.message) for one in caught)
+
+
+@pytest.mark.parametrize(
+    ("inner", "outer"), list(itertools.product(["yang", "maddfitz", None, [1, 1], [1, 0], [1, 3]], repeat=2))
+)
+def test_root_weights_nest_if_the_fuller_model_can_give_the_simpler_ones_likelihood(inner, outer):
+    simpler, fuller = fb.corHMM(TREE, TABLE, model="ER", root_p=inner), fb.corHMM(TREE, TABLE, root_p=outer)
+    reached = fb.corHMM(TREE, TABLE, p=simpler.solution, root_p=outer).loglik
+    assert ("root weights differ" in doubts(simpler, fuller)) == (abs(reached - simpler.loglik) > 1e-9)
+
+
+def test_the_roots_of_fitmk_and_of_unequal_rates():
+    x = fb.sim_Mk(TREE, [[-0.3, 0.3, 0], [0.1, -0.4, 0.3], [0, 0.1, -0.1]], rng=1)
+    steps = [[0, 1, 0], [2, 0, 1], [0, 2, 0]]
+    for pi in ("equal", "estimated", "fitzjohn"):
+        assert not doubts(fb.fitMk(TREE, x, steps, pi=pi), fb.fitMk(TREE, x, "ARD", pi=pi))
+    assert not doubts(fb.ace(x, TREE, "discrete"), fb.fitMk(TREE, x, "ARD"))
+    assert "equal in the simpler" in doubts(fb.fitMk(TREE, x, "ER"), fb.fitMk(TREE, x, "ARD", pi="fitzjohn"))
+    assert "root weights" in doubts(fb.corHMM(TREE, x, rate_mat=steps), fb.corHMM(TREE, x, root_p=None))
+
+
+def test_fits_on_other_branch_lengths_are_not_nested(ER):
+    assert "trees differ" in doubts(ER, fb.corHMM(fb.compute_brlen(TREE, 1), TABLE))
+    assert not doubts(ER, fb.corHMM(TREE.replace(edge_length=7 * TREE.edge_length), TABLE))
 
 
 def test_fits_to_another_trait_are_not_compared(ER, ARD):

@@ -1,8 +1,9 @@
 """R's small accessors, which scripts call on trees and fits."""
 
+from math import log
 from typing import Any
 
-from forebear.errors import ForebearError
+from forebear.errors import ForebearError, warn
 from forebear.tree import Tree
 from forebear.tree._branches import check_tree
 
@@ -45,6 +46,9 @@ def logLik(fit: Any) -> float:
 def AIC(fit: Any, *others: Any) -> Any:
     """A fit's AIC; or for several, a table of their ``df`` and ``AIC``. `getModelTable` adds the weights.
 
+    The likelihood of ``ace`` has a constant of its own, the log of the number of states. Among fits that do
+    not all share that constant, the table leaves it out, with a warning.
+
     >>> from forebear import corHMM, demo_data
     >>> AIC(*(corHMM(*demo_data(), model=model) for model in ("ER", "ARD"))).df.tolist()
     [1, 2]
@@ -53,5 +57,23 @@ def AIC(fit: Any, *others: Any) -> Any:
         return _number(fit, "AIC")
     import pandas as pd
 
-    rows = [(round(AIC(one) / 2 + logLik(one)), AIC(one)) for one in (fit, *others)]
-    return pd.DataFrame(rows, range(1, len(rows) + 1), ["df", "AIC"])
+    from forebear.markov._comparison import warn_if_incomparable
+
+    fits = (fit, *others)
+    values, constants = [AIC(one) for one in fits], list(map(_constant, fits))
+    df = [round(value / 2 + logLik(one)) for value, one in zip(values, fits)]
+    # An ace that was saved in R has no data, and so no estimate.
+    warn_if_incomparable([vars(one)["estimate"] for one in fits if "estimate" in vars(one)])
+    if len(set(constants)) > 1:
+        values = [value + 2 * constant for value, constant in zip(values, constants)]
+        warn(
+            "The log-likelihood of ace includes the log of the number of states. So that these fits compare, "
+            "the table leaves that out: its AIC for a fit from ace is above the fit's own."
+        )
+    return pd.DataFrame({"df": df, "AIC": values}, range(1, len(fits) + 1))
+
+
+def _constant(fit: Any) -> float:
+    """What a fit's log-likelihood has in excess of the log-probability of the data."""
+    from_ace = hasattr(fit, "se") and hasattr(fit, "index_matrix")
+    return log(len(fit.index_matrix)) if from_ace else 0.0

@@ -56,15 +56,15 @@ def rank_models(fits: dict[str, list["Estimate"]]) -> tuple[str, pd.DataFrame]:
 
     The first wins a tie, or if the tips are too few for any AICc; so give the simplest first.
     """
+    from forebear.markov._comparison import akaike_weights
+
     rows = [
         (name, each[0].model.n_parameters, *np.mean([(fit.loglik, fit.AICc) for fit in each], axis=0))
         for name, each in fits.items()
     ]
     table = pd.DataFrame(rows, columns=["model", "n_rates", "loglik", "AICc"])
     aicc = table["AICc"].to_numpy()
-    best = int(aicc.round(6).argmin())
-    weight = np.exp((aicc[best] - aicc) / 2) if np.isfinite(aicc[best]) else np.full(len(aicc), np.nan)
-    return table["model"][best], table.assign(weight=weight / weight.sum())
+    return table["model"][int(aicc.round(6).argmin())], table.assign(weight=akaike_weights(aicc))
 
 
 def evenly_spaced(trees: list[Tree], most: int) -> list[Tree]:

@@ -8,24 +8,16 @@ import numpy as np
 import pandas as pd
 
 from forebear.errors import ForebearError, check_choice, warn
-from forebear.markov import Estimate, as_estimate
-
-
-def _same_data(first: Estimate, second: Estimate) -> bool:
-    """Whether the same tips are scored, and fall into the same groups whatever their states are called."""
-    a, b = first.model, second.model
-    if a.lewis != b.lewis or len(a.tips.traits) != len(b.tips.traits):
-        return False
-    if a.tips is b.tips:
-        return True
-    if set(a.tree.tip_label) != set(b.tree.tip_label):
-        return False
-    rows = pd.Index(b.tree.tip_label).get_indexer(a.tree.tip_label)
-    ours, theirs = a.tips.likelihood > 0, b.tips.likelihood[rows] > 0
-    certain = (ours.sum(axis=1) == 1) & (theirs.sum(axis=1) == 1)
-    paired = ours[certain].T @ theirs[certain]  # (our states, their states)
-    one_to_one = max(paired.sum(axis=0).max(), paired.sum(axis=1).max()) <= 1
-    return bool(one_to_one) and np.array_equal(ours.all(axis=1), theirs.all(axis=1))
+from forebear.markov import as_estimate
+from forebear.markov._comparison import (
+    akaike_weights,
+    like_trees,
+    root_in_words,
+    roots_nest,
+    same_data,
+    warn_if_incomparable,
+)
+from forebear.markov._structures import nested
 
 
 def getModelTable(model_list: Any, type: str = "AIC") -> pd.DataFrame:
@@ -47,21 +39,20 @@ def getModelTable(model_list: Any, type: str = "AIC") -> pd.DataFrame:
     if not fits:
         raise ForebearError("model_list is empty. Give it the fits to compare.")
     estimates = list(map(as_estimate, fits.values()))
-    if not all(_same_data(estimates[0], other) for other in estimates):
-        warn("These models were fitted to different tips or traits, so their likelihoods cannot be compared.")
+    warn_if_incomparable(estimates)
     criterion = np.array([estimate.score(type) for estimate in estimates])
     if np.isinf(criterion).all():
         raise ForebearError("There are too few tips for the AICc of any of these models. Use type='AIC'.")
-    excess = criterion - criterion.min()
     columns = {
-        "np": [estimate.model.n_rates for estimate in estimates],
-        "nRateCat": [estimate.model.rate_cat for estimate in estimates],
-        "lnLik": [estimate.loglik - estimate.cost for estimate in estimates],
+        "np": np.array([estimate.model.n_rates for estimate in estimates]),
+        "nRateCat": np.array([estimate.model.rate_cat for estimate in estimates]),
+        "lnLik": np.array([estimate.loglik - estimate.cost for estimate in estimates]),
         type: criterion,
-        f"d{type}": excess,
-        f"{type}wt": np.exp(-excess / 2) / np.exp(-excess / 2).sum(),
+        f"d{type}": criterion - criterion.min(),
+        f"{type}wt": akaike_weights(criterion),
     }
-    return pd.DataFrame(columns, index=list(fits))
+    rows = list(fits) if isinstance(listed, Mapping) else pd.RangeIndex(1, len(fits) + 1)
+    return pd.DataFrame(columns, index=rows, copy=False)
 
 
 @dataclass(frozen=True)
@@ -76,8 +67,9 @@ class LikelihoodRatioTest:
 def likelihood_ratio_test(simpler: Any, fuller: Any) -> LikelihoodRatioTest:
     """Test a model against a fuller one that contains it, as R's ``anova`` does. Either may come first.
 
-    Where the simpler model sets a rate to zero the test is conservative. For the number of hidden classes
-    the chi-squared law does not hold, and it warns.
+    Where the simpler model sets a rate to zero the test is conservative. It warns where the chi-squared
+    law does not hold: for the number of hidden classes, and for fits on different trees or with different
+    weights at the root.
 
     >>> from forebear import corHMM, demo_data
     >>> tree, traits = demo_data()
@@ -91,24 +83,26 @@ def likelihood_ratio_test(simpler: Any, fuller: Any) -> LikelihoodRatioTest:
         map(as_estimate, (simpler, fuller)), key=lambda estimate: estimate.model.n_parameters
     )
     df = large.model.n_parameters - small.model.n_parameters
-    if not _same_data(small, large):
+    if not same_data(small.model, large.model):
         raise ForebearError(
             "The two models were fitted to different tips or traits. Fit both to the same data."
         )
     if small.model.rate_cat < large.model.rate_cat:
         warn("The chi-squared law does not hold for the number of hidden classes. Prefer getModelTable.")
-    elif df == 0 or not _nested(small, large):
+    elif df == 0 or not nested(small.model, large.model):
         raise ForebearError("Neither model is a special case of the other. Compare them with getModelTable.")
+    elif not like_trees(small.model, large.model):
+        warn("The models are not nested, as their trees differ, so the p-value does not hold. Use one tree.")
+    elif not (roots_nest(small.model, large.model) or _estimated_roots(simpler, fuller)):
+        warn(
+            "The models are not nested, as their root weights differ, so the p-value does not hold: "
+            f"{root_in_words(small.model)} in the simpler and {root_in_words(large.model)} in the fuller. "
+            "Fit both with the same pi or root_p, or compare them with getModelTable."
+        )
     statistic = max(2 * (large.loglik - small.loglik), 0.0)
     return LikelihoodRatioTest(statistic, df, float(chdtrc(df, statistic)))
 
 
-def _nested(small: Estimate, large: Estimate) -> bool:
-    """Whether each rate of the large model is one rate of the small one, or zero there."""
-    if not set(small.model.states) <= set(large.model.states):
-        return False
-    where = list(map(large.model.states.index, small.model.states))
-    inner, outer = np.zeros_like(large.model.index), large.model.index
-    inner[np.ix_(where, where)] = small.model.index
-    pairs = set(zip(outer.ravel().tolist(), inner.ravel().tolist()))
-    return len(pairs) == large.model.n_rates + 1
+def _estimated_roots(*fits: Any) -> bool:
+    """Whether all have ``pi="estimated"``: one rule, though each fit holds the weights that it gave."""
+    return all(getattr(fit, "root_prior", None) == "stationary" for fit in fits)

@@ -12,6 +12,7 @@ import pandas as pd
 from forebear._display import Sections
 from forebear.errors import ForebearError, check_choice
 from forebear.markov import Estimate, as_estimate
+from forebear.markov._comparison import akaike_weights
 from forebear.markov._one_trait import is_prior_table
 from forebear.phytools._fit import fitMk, node_labels, node_table
 from forebear.tree import Tree
@@ -90,7 +91,7 @@ def ancr(object: Any, type: str = "marginal", tips: bool = False, *, weighted: b
         joint = chain.log_posterior(history[tree.Ntip :])[0] + chain.loglik
         return Ancr(pd.Series(states, node_labels(tree, tips), name="state"), float(joint), type, best)
     used = estimates if weighted else [best]
-    weights = [np.exp((best.AIC - estimate.AIC) / 2) for estimate in used]
+    weights = akaike_weights([estimate.AIC for estimate in used])
     marginals = np.average([estimate.chain.marginals for estimate in used], axis=0, weights=weights)
     return Ancr(node_table(marginals, tree, chain.states, tips), best.loglik, type, best)
 
