@@ -58,7 +58,7 @@ def test_it_says_what_was_understood(files, capsys):
         ("(a:1,b:1);(a:1,c:1);", "differ in the tips 'b', 'c'", True),
         ("((a:0,b:0):1,c:1);", "The tips 'a', 'b' differ in state", True),
         ("((a:1):1,b:1,c:1);", "1 polytomy of up to 3 branches, 1 with one child", True),
-        ("(a:1,b:1,c:1);", "may be unrooted", True),
+        ("(a:1,b:2,c:1);", "may be unrooted", True),
         ("((a:1,b:1):1,(c:1,d:999):1);", "over 100 times as long as nine in ten are: to tip 'd'", True),
         ("(a:1,c:1);", "No trait has two states", False),
     ],

@@ -84,3 +84,34 @@ def test_bad_lengths_have_a_way_out(tmp_path, capsys, newick, mending):
     assert f"--branch-lengths {mending}" in capsys.readouterr().err
     assert fit_on(tmp_path, newick, "--branch-lengths", mending) == 0
     assert json.loads((tmp_path / "out" / "fits.json").read_text())["settings"]["branch_lengths"] == mending
+
+
+QUICK = {"fit": [], "simmap": ["--nsim", "5"], "axes": ["--samples", "20", "--method", "pivot"]}
+
+
+@pytest.mark.parametrize("command", QUICK)
+def test_states_are_listed_and_slips_and_a_missing_root_are_each_warned_of_once(command, tmp_path, capsys):
+    tree, table = data_set("sim_hidden80")
+    table = table.set_axis(["species", "habit"], axis=1)
+    table["habit"] = ["herb"] * 40 + ["wood"] * 35 + ["woody"] * 2 + ["wood&herb", "no data", "?"]
+    fb.write_tree(fb.unroot(tree), tmp_path / "tree.nwk")
+    table.to_csv(tmp_path / "traits.csv", index=False)
+    files = [str(tmp_path / name) for name in ("tree.nwk", "traits.csv")]
+    assert main([command, *files, "-o", str(tmp_path / "out"), "--model", "ER", *QUICK[command]]) == 0
+    out, err = capsys.readouterr()
+    assert "States of 'habit': herb (40), wood (35), woody (2), herb or wood (1); 2 tips unknown." in out
+    assert main(["check", *files]) == 0
+    for text in (out + err, capsys.readouterr().out, (tmp_path / "out" / "report.html").read_text("utf-8")):
+        assert text.count("(2 times) is close to") == text.count("may be unrooted") == 1
+
+
+@pytest.mark.parametrize("command", [*QUICK, "check"])
+def test_swapped_files_are_called_so(command, tmp_path, capsys):
+    data_set("sim_hidden80")[1].to_csv(table := str(tmp_path / "traits.csv"), index=False)
+    output = ["-o", str(tmp_path / "out")] * (command != "check")
+    assert main([command, table, TREE, *output]) == 2
+    assert "look swapped" in capsys.readouterr().err
+    (tmp_path / "cut.nwk").write_text("((a:1,b:1")
+    for files in ([table, table], [str(tmp_path / "cut.nwk"), TREE], [str(tmp_path / "absent"), TREE]):
+        assert main([command, *files, *output]) == 2
+        assert "look swapped" not in capsys.readouterr().err

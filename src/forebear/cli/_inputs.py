@@ -1,6 +1,8 @@
 """The tree and the trait table that the commands take."""
 
 import argparse
+import textwrap
+from collections import Counter
 from collections.abc import Sequence
 from importlib.metadata import entry_points
 from itertools import islice
@@ -10,12 +12,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from forebear._files import is_stream
 from forebear._limits import check_count
-from forebear.errors import ForebearError, counted, warn
+from forebear.errors import ForebearError, counted
 from forebear.traits._cells import UNKNOWN
 from forebear.traits._read import Reading, announce, require_traits, understand
 from forebear.tree import Tree, midpoint_root, root
 from forebear.tree._read import burnin_count, find_trees, plain_tree, read_trees
+from forebear.tree._unrooted import warn_if_unrooted
 
 
 def add_input_arguments(parser: argparse.ArgumentParser, *, traits_optional: bool = False) -> None:
@@ -65,23 +69,8 @@ def load_inputs(args: argparse.Namespace) -> tuple[list[Tree], pd.DataFrame]:
         )
     announce(reading, trees[0])
     warn_if_unrooted(trees[0])
+    print_states(reading.traits)
     return trees, reading.traits
-
-
-def warn_if_unrooted(tree: Tree) -> None:
-    if doubt := doubt_about_root(tree):
-        warn(doubt)
-
-
-def doubt_about_root(tree: Tree) -> str:
-    """A sentence, or "". Unlike ape's rule, this is not reassured by the ``:0.0`` that ends RAxML's trees."""
-    n_basal = np.count_nonzero(tree.edge[:, 0] == tree.Ntip + 1)
-    if n_basal <= 2 or tree.root_edge:
-        return ""
-    return (
-        f"The root has {n_basal:,} branches, so the tree may be "
-        "unrooted. Ancestral states depend on the root: check it, or set it with --outgroup TIP or --midpoint."
-    )
 
 
 def mendings(args: argparse.Namespace) -> dict[str, Any]:
@@ -101,12 +90,36 @@ def _mended(tree: Tree, args: argparse.Namespace) -> Tree:
 
 def load_trees(args: argparse.Namespace) -> list[Tree]:
     """The trees that are left after --burnin, --thin and --tree, mended as asked."""
-    return [_mended(tree, args) for tree in _chosen_trees(args)]
+    try:
+        trees = _chosen_trees(args)
+    except ForebearError:
+        if not _swapped(args):
+            raise
+        raise ForebearError(
+            f"The two files look swapped: {args.tree_file} holds a table, and {args.traits_file} a tree. "
+            "Give the tree first."
+        ) from None
+    return [_mended(tree, args) for tree in trees]
+
+
+def _swapped(args: argparse.Namespace) -> bool:
+    """Whether each of the two files can be read as the other."""
+    tree, table = args.traits_file, args.tree_file
+    if tree in (None, table) or is_stream(tree) or is_stream(table):
+        return False
+    other = argparse.Namespace(tree_file=tree, traits_file=table, tree=1, burnin=0, thin=1)
+    vars(other).update(column=None, species=None, sheet=None)
+    try:
+        _chosen_trees(other)
+        load_reading(other, None)
+    except ForebearError:
+        return False
+    return True
 
 
 def _chosen_trees(args: argparse.Namespace) -> list[Tree]:
     path = args.tree_file
-    trees = _read_by_plug_in(path, "tree")
+    trees = read_by_plug_in(path, "tree")
     if trees is None and args.tree is None:
         return read_trees(path, burnin=args.burnin, thin=args.thin)
     if trees is None:
@@ -125,17 +138,17 @@ def _chosen_trees(args: argparse.Namespace) -> list[Tree]:
     raise ForebearError(f"--tree is {args.tree}, but the last tree kept from {path} is number {n_seen}.")
 
 
-def load_reading(args: argparse.Namespace, tree: Tree) -> Reading:
+def load_reading(args: argparse.Namespace, tree: Tree | None) -> Reading:
     """What the table says of a tree's tips."""
     path = args.traits_file
-    frame = _read_by_plug_in(path, "table")
+    frame = read_by_plug_in(path, "table")
     table = path if frame is None else frame
     return understand(
         table, tree, columns=args.column, species=args.species, sheet=args.sheet, source=str(path)
     )
 
 
-def _read_by_plug_in(path: str, kind: str) -> Any:
+def read_by_plug_in(path: str, kind: str) -> Any:
     """What the reader that is installed for this suffix gives, or None if there is no such reader."""
     for reader in entry_points(group="forebear.readers", name=Path(path).suffix[1:].lower()):
         return reader.load()(path, kind)
@@ -146,6 +159,29 @@ def states_of(cells: Sequence[str]) -> list[str]:
     """The states that a trait's cells mention, with numbers in numerical order."""
     states = {state for cell in set(cells) - {UNKNOWN} for state in cell.split("&")}
     return sorted(states, key=lambda state: (len(state) if state.isdigit() else 99, state.casefold(), state))
+
+
+def state_counts(cells: Sequence[str]) -> dict[str, int]:
+    """The number of tips in each state, then with each choice of states ("a or b"), and last unknown ("?")."""
+    states, counts = states_of(cells), Counter[str]()
+    rank = {state: i for i, state in enumerate([*states, UNKNOWN])}
+    for cell, n in Counter(cells).items():
+        counts[" or ".join(sorted(cell.split("&"), key=rank.__getitem__))] += n
+    return {cell: counts[cell] for cell in [*states, *sorted(counts.keys() - rank.keys()), UNKNOWN]}
+
+
+def print_states(traits: pd.DataFrame, most: int = 30) -> None:
+    """Say which states are about to be fitted, so that a stray one is seen."""
+    for heading in traits.columns[1:]:
+        counts = state_counts(traits[heading].tolist())
+        n_unknown = counts.pop(UNKNOWN)
+        parts = [f"{cell} ({n:,})" for cell, n in islice(counts.items(), most)]
+        parts += [f"and {len(counts) - most:,} more"] * (len(counts) > most)
+        unknown = f"; {counted(n_unknown, 'tip')} unknown" * (n_unknown > 0)
+        print(
+            textwrap.fill(f"States of '{heading}': {', '.join(parts)}{unknown}.", 100, subsequent_indent="  ")
+        )
+    print(flush=True)
 
 
 def trait_summaries(traits: pd.DataFrame, most: int = 60) -> list[str]:

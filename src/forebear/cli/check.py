@@ -1,20 +1,20 @@
 """forebear check: say what was understood of a tree and a trait table, before any fitting."""
 
 import argparse
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
-from forebear.cli._inputs import add_input_arguments, doubt_about_root, load_reading, load_trees, states_of
+from forebear.cli._inputs import add_input_arguments, load_reading, load_trees, state_counts, states_of
 from forebear.errors import ForebearError, counted, listing
 from forebear.traits._cells import UNKNOWN
 from forebear.traits._matching import left_over, near_spellings
 from forebear.traits._read import Reading
+from forebear.traits._slips import query
 from forebear.tree import Tree, is_ultrametric
 from forebear.tree._branches import describe_node, lift_zero_branches
-from forebear.tree._names import nearest_name
+from forebear.tree._unrooted import UNROOTED, looks_unrooted
 
 MOST = 20  # lines in any one list, without --all
 
@@ -36,7 +36,8 @@ def run(args: argparse.Namespace) -> None:
         for heading in headings[: None if args.all else 5 * MOST]:
             cells = reading.traits[heading]
             clashes = [] if faults else _clashes(tree, cells)
-            _section(f"Trait: {heading}", [*_state_lines(cells.tolist(), most), *clashes])
+            slips = query(heading, reading.slips.get(heading, {}).values())
+            _section(f"Trait: {heading}", [*_state_lines(cells.tolist(), most), *slips, *clashes])
         if not args.all and len(headings) > 5 * MOST:
             print(f"There are {len(headings) - 5 * MOST:,} more traits; --all lists them.\n")
         if reading.refused:
@@ -49,7 +50,10 @@ def run(args: argparse.Namespace) -> None:
         _section("To put right before fitting", faults)
     else:
         several = reading is not None and reading.traits.shape[1] > 2 and not args.column
-        print("Nothing stands in the way of a fit." + " Choose a trait with --column NAME." * several)
+        doubt = (
+            f" But see the possible slips in {listing(reading.slips)}." if reading and reading.slips else ""
+        )
+        print(f"Nothing stands in the way of a fit.{doubt}" + " Choose a trait with --column NAME." * several)
 
 
 def _section(title: str, lines: Sequence[str]) -> None:
@@ -90,8 +94,8 @@ def _shape_lines(tree: Tree) -> Iterator[str]:
     if n := np.count_nonzero(n_children == 1):
         kinds.append(f"{n:,} with one child")
     yield ", ".join(kinds)
-    if doubt := doubt_about_root(tree):
-        yield doubt
+    if looks_unrooted(tree):
+        yield UNROOTED
     if labels := list(filter(None, tree.node_label or ())):
         yield f"{counted(len(labels), 'node label')}: {listing(labels, 3)}"
     if tree.annotations:
@@ -151,12 +155,8 @@ def _table_lines(tree: Tree, reading: Reading, most: int | None) -> Iterator[str
 
 
 def _state_lines(cells: list[str], most: int | None) -> Iterator[str]:
-    states, counts = states_of(cells), Counter[str]()
-    rank = {state: i for i, state in enumerate([*states, UNKNOWN])}
-    for cell, n in Counter(cells).items():
-        counts[" or ".join(sorted(cell.split("&"), key=rank.__getitem__))] += n
-    n_unknown = counts.pop(UNKNOWN, 0)
-    listed = [*states, *sorted(counts.keys() - rank.keys())]
+    states, counts = states_of(cells), state_counts(cells)
+    n_unknown, listed = counts.pop(UNKNOWN), list(counts)
     n_either = sum(counts[choice] for choice in listed[len(states) :])
     either = f", {n_either:,} with a choice of states" * (n_either > 0)
     yield f"{counted(len(states), 'state')}; {counted(n_unknown, 'tip')} unknown{either}"
@@ -166,10 +166,6 @@ def _state_lines(cells: list[str], most: int | None) -> Iterator[str]:
     )
     if len(states) == 1:
         yield "It does not vary, so there is nothing to fit."
-    for rare in (state for state in states if counts[state] <= 2 and len(state) > 3):
-        near = nearest_name(rare, [state for state in states if counts[state] > counts[rare]])
-        if near is not None and not rare[-1].isdigit():
-            yield f"'{rare}' is rare, and close to '{near}'. Is it a slip?"
 
 
 def _clashes(tree: Tree, cells: pd.Series) -> list[str]:

@@ -7,13 +7,20 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from forebear._work import run_tasks
-from forebear.cli._inputs import add_input_arguments, load_reading, load_trees, mendings, warn_if_unrooted
+from forebear.cli._inputs import add_input_arguments, load_reading, load_trees, mendings, print_states
 from forebear.cli._models import MODELS, ROOTS, fit_models, rank_models
-from forebear.cli._options import add_output_arguments, add_work_arguments, noted_warnings, whole_number
+from forebear.cli._options import (
+    add_output_arguments,
+    add_work_arguments,
+    figure_style,
+    noted_warnings,
+    whole_number,
+)
 from forebear.errors import ForebearError, warn
 from forebear.traits._read import announce, require_traits
 from forebear.tree import Tree
 from forebear.tree._clades import best_supported
+from forebear.tree._unrooted import warn_if_unrooted
 
 if TYPE_CHECKING:
     from forebear.report._fits import TraitFit
@@ -47,6 +54,7 @@ def run(args: argparse.Namespace) -> None:
         require_traits(reading)
         announce(reading, trees[number])
         warn_if_unrooted(trees[number])
+        print_states(reading.traits)
         notes = [f"The column '{name}' was left out. {why}" for name, why in reading.refused.items()]
         if len(trees) > 1:
             notes.append(
@@ -54,7 +62,7 @@ def run(args: argparse.Namespace) -> None:
                 "--tree N picks another, and 'forebear axes' averages over them."
             )
         with results_folder(
-            args.output, "Models and ancestral states", args.figure_format, command="fit"
+            args.output, "Models and ancestral states", figure_style(args), command="fit"
         ) as out:
             fits = _fit_traits(trees[number], reading.traits, args)
             settings = {

@@ -13,7 +13,11 @@ from forebear.errors import ForebearError, listing
 
 UNKNOWN = "?"
 _UNKNOWN_WORDS = {"", "?", "??", "-", "--", "–", "—", "−", ".", "na", "n/a", "n.a.", "nan", "<na>", "#n/a"}
-_NO_VALUE = re.compile(r"(?i:unknown)|NULL|#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
+_NO_VALUE = re.compile(
+    r"(?i:(unknown|un(scored|recorded|reported)|no[-_ ]?(data|info|information|records?)|missing[-_ ]?data"
+    r"|data[-_ ]?missing|not[-_ ]?(known|available|scored|recorded|reported|determined))\.?)"
+    r"|\?{3,}|NULL|#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)"
+)
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 # 01 and 2E1 are codes, so they are not rewritten as numbers.
 _DECIMAL = re.compile(r"[-+]?(?:0|[1-9]\d*|(?=\.\d))(?:\.\d*(?:[eE][-+]?\d+)?|[eE][-+]\d+)?", re.ASCII)
@@ -80,7 +84,8 @@ def interpret(
     """
     if all(cell.isascii() and cell.isalnum() for cell in counts):
         lower = {cell.lower() for cell in counts}
-        if len(lower) == len(counts) and lower.isdisjoint(("na", "nan", "unknown", "null")):
+        plain = lower.isdisjoint(("na", "nan")) and not any(map(_NO_VALUE.fullmatch, counts))
+        if plain and len(lower) == len(counts):
             return {cell: cell for cell in counts}, {}
     tidied = {cell: _plain_number(tidy(cell)) for cell in counts}
     texts = set(tidied.values())
@@ -88,8 +93,8 @@ def interpret(
         tidied = {cell: text.partition(",")[0] for cell, text in tidied.items()}
         texts = set(tidied.values())
     unknown = {text for text in texts if is_unknown(text) or _NO_VALUE.fullmatch(text)}
-    alone = {_state_key(text) for text in texts - unknown}
-    mentions = Counter(key for text in texts if "&" in text for key in set(map(_state_key, text.split("&"))))
+    alone = {state_key(text) for text in texts - unknown}
+    mentions = Counter(key for text in texts if "&" in text for key in set(map(state_key, text.split("&"))))
     choices = {
         text: [text] if as_in_r and "&" not in text and text[0] != "{" else _choices(text, alone, mentions)
         for text in texts - unknown
@@ -109,7 +114,7 @@ def interpret(
         for part in choices.get(text, ()):
             uses[part] += counts[cell]
     # The commonest spelling stands for the rest, whatever the order of the rows.
-    key = str if as_in_r else _state_key
+    key = str if as_in_r else state_key
     spelling = {key(part): part for part in sorted(uses, key=lambda p: (uses[p], p.isascii(), -len(p), p))}
     state = {part: spelling[key(part)] for part in uses}
 
@@ -153,7 +158,7 @@ def _plain_number(text: str) -> str:
     return repr(float(digits) + 0.0).removesuffix(".0")
 
 
-def _state_key(text: str) -> str:
+def state_key(text: str) -> str:
     """Equal for words that differ only in case, spacing or a full stop. A and a, or Aa and aa, differ."""
     text = _plain_number(text.strip())
     if not text.isascii():
@@ -170,7 +175,7 @@ def _choices(text: str, alone: Collection[str], mentions: Counter[str]) -> list[
         return [_plain_number(part.strip()) for part in re.split(pattern, whole) if part.strip()]
 
     def occur(parts: list[str]) -> bool:
-        return all(_state_key(part) in alone for part in parts)
+        return all(state_key(part) in alone for part in parts)
 
     if bracketed := _BRACKETED.fullmatch(text):
         inner = text[1:-1].strip()
@@ -187,7 +192,7 @@ def _choices(text: str, alone: Collection[str], mentions: Counter[str]) -> list[
             return parts
     if "&" in text:
         parts = split("&", text)
-        seen_elsewhere = any(key in alone or mentions[key] > 1 for key in map(_state_key, parts))
+        seen_elsewhere = any(key in alone or mentions[key] > 1 for key in map(state_key, parts))
         if "&" not in text.replace(" & ", "") and not seen_elsewhere and min(map(len, parts), default=0) > 2:
             return [text.replace("&", "and")]  # Trinidad & Tobago
         return parts

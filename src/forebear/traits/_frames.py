@@ -18,6 +18,7 @@ from forebear.traits._cells import UNKNOWN, as_text, check_discrete, interpret, 
 from forebear.traits._grids import frame_grid
 from forebear.traits._headings import Tips
 from forebear.traits._matching import find_tips, pick_rows, report_unmatched
+from forebear.traits._slips import QUERIED, find_slips, query
 from forebear.traits._table import find_table
 from forebear.tree._tree import Tree
 
@@ -110,8 +111,15 @@ def frame_traits(
             of_rows = np.array([*cells, UNKNOWN], dtype=object)[codes]
             rows = pick_rows(of_rows, tip, labels, _SOURCE, name, lambda row: f"row {row + 1}")
         traits[name] = Trait(cells, np.append(codes, -1)[rows], categorical)
-        if len(cells) > 2 and states is None and not categorical:
-            check_discrete(name, _tally(cells, np.bincount(traits[name].codes + 1, minlength=1)[1:]))
+        if states is None:
+            tally = _tally(
+                cells, np.bincount(traits[name].codes + 1, minlength=1)[1:] if repeated else counts
+            )
+            if len(cells) > 2 and not categorical:
+                check_discrete(name, tally)
+            if slips := find_slips(tally):
+                heard = getattr(data, "attrs", {}).get(QUERIED, ())
+                notes += query(name, (why for state, why in slips.items() if state not in heard))
         notes += remarks
     if notes:
         warn(" ".join(notes))

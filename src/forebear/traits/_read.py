@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from forebear.traits._frames import as_frame
 from forebear.traits._grids import Grid, frame_grid, read_contents, resplit, text_grid
 from forebear.traits._headings import Tips
 from forebear.traits._matching import find_tips, pick_rows, report_unmatched
+from forebear.traits._slips import QUERIED, find_slips, query
 from forebear.traits._table import SUMMARY_ROW, Table, find_table
 from forebear.tree._branches import check_tree
 from forebear.tree._names import name_key
@@ -35,6 +37,7 @@ class Reading:
     traits: pd.DataFrame  # the species, then the usable traits
     refused: dict[str, str]  # why each other column is no trait
     notes: list[str]
+    slips: dict[str, dict[str, str]]  # for each trait that has any: its doubtful states, and why
     names: list[str]  # of the rows of data
     tip: np.ndarray  # for each of those rows: its tip, or -1
 
@@ -72,7 +75,8 @@ def read_traits(
     ``NA``, ``N/A``, ``?``, ``-`` and a blank become ``?``. ``0.0`` becomes ``0``. ``{01}`` becomes ``0&1``,
     either state, and so do ``0/1`` and ``0+1`` if both states also occur alone. Words that differ only in
     case or spacing become one state, with a warning; single letters stay distinct. Repeated rows are merged
-    if they agree, and are an error if they do not.
+    if they agree, and are an error if they do not. ``no data`` and the like become ``?`` with a warning.
+    A likely slip, such as a rare state one letter from a common one, is kept and named in that warning.
 
     Examples
     --------
@@ -107,12 +111,16 @@ def require_traits(reading: Reading) -> None:
 
 
 def announce(reading: Reading, tree: Tree | None) -> None:
-    """Warn of unmatched names, and of cells that were not taken as they stood."""
+    """Warn of unmatched names, of likely slips, and of cells that were not taken as they stood."""
     if tree is not None:
         report_unmatched(tree, reading.names, reading.tip, reading.table.source)
-    if reading.notes:
-        more = [f"There are {len(reading.notes) - 5:,} more such notes."] * (len(reading.notes) > 5)
-        warn(" ".join(reading.notes[:5] + more))
+    notes = [text for name, slips in reading.slips.items() for text in query(name, slips.values())]
+    if notes := notes + reading.notes:
+        more = [f"There are {len(notes) - 5:,} more such notes."] * (len(notes) > 5)
+        warn(" ".join(notes[:5] + more))
+    # A fit of this table, in this process or on a worker, need not repeat the warning.
+    if queried := [state for slips in islice(reading.slips.values(), 5) for state in slips]:
+        reading.traits.attrs[QUERIED] = queried
 
 
 def understand(
@@ -150,7 +158,7 @@ def understand(
     distinct = np.unique(slot, return_index=True)[1]
 
     traits: dict[str, object] = {table.headings[table.species]: list(labels)}
-    refused, notes = {}, _table_notes(table, chosen)
+    refused, slips, notes = {}, {}, _table_notes(table, chosen)
     for column in chosen or table.traits:
         heading = table.headings[column]
         try:
@@ -162,9 +170,11 @@ def understand(
             refused[heading] = str(error)
             continue
         picked = pick_rows(cells, slot, labels, source, heading, lambda row: f"line {table.lines[rows[row]]}")
-        traits[heading] = np.where(picked < 0, UNKNOWN, cells[picked]).tolist()
+        traits[heading] = kept = np.where(picked < 0, UNKNOWN, cells[picked]).tolist()
+        if found := find_slips(Counter(kept)):
+            slips[heading] = found
         notes += remarks
-    return Reading(table, pd.DataFrame(traits), refused, notes, names, tip)
+    return Reading(table, pd.DataFrame(traits), refused, notes, slips, names, tip)
 
 
 def _read_grid(
