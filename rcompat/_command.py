@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from forebear._files import File, file_name
 from forebear.errors import ForebearError, listing
 from forebear.mapping._maps import plain_tree
+from forebear.traits._distances import fill_triangle
 from forebear.tree import Tree
 from rcompat._convert import to_python
 from rcompat._files import objects_of, read_value
@@ -15,14 +17,15 @@ from rcompat._value import ATOMIC, Kind, RValue, elements
 
 
 def read_input(file: File, kind: str) -> list[Tree] | pd.DataFrame:
-    """The one tree or set of trees (``kind`` "tree") or the one table ("table") in a file.
+    """The one tree or set of trees (``kind`` "tree"), "table" or "matrix" of distances in a file.
 
     It is looked for in plain lists too, so one file can hold both.
     """
     path, (value, is_workspace) = file_name(file), read_value(file)
     objects = objects_of(value) if is_workspace else {"": value}
     parts = {place: part for name, one in objects.items() for place, part in _parts(one, name)}
-    for test in (_is_trees,) if kind == "tree" else (_is_data_frame, _is_labelled):
+    wanted, *tests = _KINDS[kind]
+    for test in tests:
         found = [place for place, part in parts.items() if test(part)]
         if len(found) > 1:
             raise ForebearError(
@@ -31,9 +34,10 @@ def read_input(file: File, kind: str) -> list[Tree] | pd.DataFrame:
             )
         if found:
             converted = to_python(parts[found[0]], f"{path}: {found[0]}" if found[0] else path)
+            if kind == "matrix":
+                return _as_matrix(converted)
             return _as_trees(converted, path) if kind == "tree" else _as_table(converted)
     held = {part.classes[0] if part.classes else part.kind.name.lower(): None for part in parts.values()}
-    wanted = "a phylo or multiPhylo" if kind == "tree" else "a data frame or a vector named by species"
     raise ForebearError(
         f"{path} holds no {kind}, which in R is {wanted}. It holds {listing(held) or 'nothing'}."
     )
@@ -64,6 +68,23 @@ def _is_labelled(value: RValue) -> bool:
     return value.kind in ATOMIC and bool({"names", "dimnames"} & value.attributes.keys())
 
 
+def _is_dist(value: RValue) -> bool:
+    return "dist" in value.classes
+
+
+def _is_square(value: RValue) -> bool:
+    shape = list(value.attribute("dim")) if "dim" in value.attributes else []
+    return value.kind in (Kind.DOUBLE, Kind.INTEGER) and len(shape) == 2 and shape[0] == shape[1]
+
+
+# What each kind of input is in R, and the tests for it in order of preference.
+_KINDS: dict[str, tuple[Any, ...]] = {
+    "tree": ("a phylo or multiPhylo", _is_trees),
+    "table": ("a data frame or a vector named by species", _is_data_frame, _is_labelled),
+    "matrix": ("a dist or a square matrix of numbers", _is_dist, _is_square, _is_data_frame),
+}
+
+
 def _as_trees(converted: Any, path: str) -> list[Tree]:
     if isinstance(converted, list) and not converted:
         raise ForebearError(f"{path} holds an empty multiPhylo. Save one with trees in it.")
@@ -74,3 +95,16 @@ def _as_table(converted: Any) -> pd.DataFrame:
     table = converted.to_frame("trait") if isinstance(converted, pd.Series) else pd.DataFrame(converted)
     # Whole numbers are R's row numbers, left by a subset, and not names.
     return table.reset_index(drop=True) if table.index.dtype.kind == "i" else table
+
+
+def _as_matrix(converted: Any) -> pd.DataFrame:
+    """Distances as ``read_distances`` gives them. Taxa without names are numbered from 1, as in R."""
+    table = pd.DataFrame(converted)
+    if table.shape[1] == len(table) + 1:
+        table = table.set_index(table.columns[0])
+    if len(table) != table.shape[1] or not all(map(is_numeric_dtype, table.dtypes)):
+        return table  # for nj to name the fault
+    if isinstance(table.index, pd.RangeIndex) and isinstance(table.columns, pd.RangeIndex):
+        table.index = table.columns = table.index + 1
+    fill_triangle(values := table.to_numpy(float, copy=True, na_value=float("nan")))
+    return pd.DataFrame(values, table.index, table.columns, copy=False)

@@ -4,6 +4,7 @@ import gzip
 import io
 import math
 import os
+import re
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -17,6 +18,10 @@ from forebear.errors import ForebearError
 File: TypeAlias = str | os.PathLike[str]
 
 _CHUNK = 2**24
+_R_DATA = re.compile(
+    rb"(RD[XAB][23]\r?\n)?(X\n\0\0\0[\2\3]|B\n[\2\3]\0\0\0|A\r?\n[23]\r?\n\d{6}\r?\n\d{6}\r?\n)"
+)
+_R_PACKED = (b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")  # bzip2, xz and zstd
 
 
 def file_name(file: object) -> str:
@@ -48,16 +53,29 @@ def _opened(file: File) -> Iterator[io.BufferedIOBase]:
         raise ForebearError(f"Cannot read {file_name(file)[:300]}: {error.strerror}.") from None
 
 
+def _unless_from_r(raw: bytes, file: File) -> bytes:
+    """The first bytes of a file, refusing one of R's by naming the function that reads it."""
+    header, suffix = _R_DATA.match(raw), Path(file_name(file)).suffix.lower()
+    if header or (suffix in (".rds", ".rdata", ".rda") and raw.startswith(_R_PACKED)):
+        workspace = header[1] if header else suffix != ".rds"
+        reader, ending = ("load_rdata", ".RData") if workspace else ("read_rds", ".rds")
+        raise ForebearError(
+            f"{file_name(file)} is in R's own format. Read it with rcompat.{reader}(file)"
+            + ("." if suffix == ending.lower() else f" or, for a command, end its name in {ending}.")
+        )
+    return raw
+
+
 def read_bytes(file: File) -> bytes:
     """The contents of a file, unpacked if it is gzipped."""
     with _opened(file) as stream:
-        return stream.read()
+        return _unless_from_r(stream.read(), file)
 
 
 def read_chunks(file: File) -> Iterator[bytes]:
     """The text of a file of any size, as UTF-8 in runs of whole lines."""
     with _opened(file) as stream:
-        while chunk := stream.read(_CHUNK):
+        while chunk := _unless_from_r(stream.read(_CHUNK), file):
             # Zero bytes mean UTF-16, which cannot be cut at a newline byte.
             chunk += stream.read() if b"\0" in chunk else stream.readline()
             yield chunk if chunk.isascii() and b"\0" not in chunk else decode(chunk, file).encode()

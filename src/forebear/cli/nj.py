@@ -6,7 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from forebear.cli._options import add_output_arguments, add_work_arguments, noted_warnings, whole_number
+from forebear.cli._inputs import read_by_plug_in
+from forebear.cli._options import (
+    add_output_arguments,
+    add_work_arguments,
+    figure_style,
+    noted_warnings,
+    whole_number,
+)
 from forebear.errors import ForebearError, counted
 from forebear.joining import TiedTrees, bionj, nj, nj_ties
 from forebear.joining._ties import MAX_TREES
@@ -17,10 +24,10 @@ from forebear.tree import Tree, midpoint_root, root, write_tree
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Without -o, the trees are printed as Newick, one to a line."
     add = parser.add_argument
-    add("matrix", metavar="MATRIX", help="distances: PHYLIP, NEXUS, CSV, TSV or a spreadsheet")
+    add("matrix", metavar="MATRIX", help="distances: PHYLIP, NEXUS, CSV, TSV, a spreadsheet or R's .rds")
     add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the longest)")
     add("--method", type=str.lower, choices=("nj", "bionj"), default="nj", help="(default: nj)")
-    add_output_arguments(parser, optional=True)
+    add_output_arguments(parser, optional=True, states=False)
 
     add = parser.add_argument_group("ties").add_argument
     add("--ties", action="store_true", help="find every tree that ties allow")
@@ -43,7 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with noted_warnings() as warnings:
-        D = read_distances(args.matrix, sheet=args.sheet)
+        D = read_by_plug_in(args.matrix, "matrix")
+        D = read_distances(args.matrix, sheet=args.sheet) if D is None else D
         tied: TiedTrees | None = None
         try:
             if args.ties:
@@ -113,5 +121,5 @@ def _save(
 
     keys = ["matrix", "method", "outgroup", "ties", *["max_trees", "seed"] * args.ties]
     settings = {key: getattr(args, key) for key in keys}
-    with results_folder(args.output, "Neighbour joining", args.figure_format, command="nj") as out:
+    with results_folder(args.output, "Neighbour joining", figure_style(args), command="nj") as out:
         write_joining(out, trees[0], rooted, tied, finding, settings, warnings)

@@ -59,7 +59,7 @@ def read_distances(file: File, *, sheet: str | int | None = None) -> pd.DataFram
         del contents
         matrix = _read_text(lines, source)
     check_labels(matrix.labels, source)
-    _fill_triangle(matrix.values)
+    fill_triangle(matrix.values)
     return pd.DataFrame(matrix.values, index=matrix.labels, columns=matrix.labels, copy=False)
 
 
@@ -101,7 +101,7 @@ def _read_mega(text: str, source: str) -> Matrix:
     return stack([reader.numbers(number, name, line) for name, (number, line) in zip(names, cells)], source)
 
 
-def _fill_triangle(values: np.ndarray) -> None:
+def fill_triangle(values: np.ndarray) -> None:
     """Mirror one triangle if the other is blank or all zero, and take a blank diagonal as zero."""
     n = len(values)
     for view in (values, values.T):
