@@ -83,6 +83,7 @@ from .phytools import fitMk as fitMk
 from .phytools import fitpolyMk as fitpolyMk
 from .phytools import getStates as getStates
 from .phytools import make_simmap as make_simmap
+from .phytools import mergeMappedStates as mergeMappedStates
 from .phytools import rerootingMethod as rerootingMethod
 from .phytools import sim_history as sim_history
 from .phytools import sim_Mk as sim_Mk

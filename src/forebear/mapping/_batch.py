@@ -114,6 +114,21 @@ class Batch:
             Q[:, new[:, None], new] = self.Q
         return replace(self, states=states, node_state=new[self.node_state], changes=changes, Q=Q)
 
+    def renamed(self, names: Sequence[str]) -> Batch:
+        """The maps with a new name for each state. States that then share a name become one.
+
+        The changes between those are dropped, and so are the rates: a merged chain need not be Markov.
+        """
+        states = tuple(dict.fromkeys(names))
+        if len(states) == len(names):
+            return replace(self, states=states)
+        new: np.ndarray = np.array(list(map(states.index, names)), state_type(len(states)))
+        branch, position, source, target = self.changes
+        source, target = new.take(source), new.take(target)
+        kept = np.flatnonzero(source != target)
+        changes = Changes(*(column.take(kept) for column in (branch, position, source, target)))
+        return Batch(self.tree, states, new[self.node_state], np.searchsorted(kept, self.start), changes)
+
     def joins(self, other: Batch) -> bool:
         """Whether the two can be held as one."""
         alike = (self.Q is None, self.logL is None) == (other.Q is None, other.logL is None)

@@ -7,6 +7,7 @@ from ._describe import countSimmap as countSimmap
 from ._describe import densityMap as densityMap
 from ._describe import describe_simmap as describe_simmap
 from ._describe import getStates as getStates
+from ._describe import mergeMappedStates as mergeMappedStates
 from ._elsewhere import SimmapSummary as SimmapSummary
 from ._elsewhere import add_simmap_legend as add_simmap_legend
 from ._elsewhere import ancThresh as ancThresh

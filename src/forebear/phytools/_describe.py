@@ -1,6 +1,6 @@
-"""describe_simmap, countSimmap, getStates and densityMap."""
+"""describe_simmap, countSimmap, getStates, mergeMappedStates and densityMap."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from forebear._display import Sections
-from forebear.errors import ForebearError, check_choice, counted, listing
+from forebear.errors import ForebearError, check_choice, counted, listing, warn
 from forebear.mapping import DensityMap, Simmap, SimmapSummary, as_maps, change_counts, summarise_maps
 from forebear.mapping._density import state_density
 from forebear.mapping._maps import Maps, MultiSimmap
@@ -128,6 +128,37 @@ def getStates(tree: Maps, type: str = "nodes") -> pd.Series | pd.DataFrame:
     return pd.DataFrame(names.T, labels, map_numbers(len(maps)), dtype=object, copy=False)
 
 
+def mergeMappedStates(tree: Maps, old_states: Any, new_state: object) -> Any:
+    """Join some states of a map, or of each of several, into one, as phytools' ``mergeMappedStates`` does.
+
+    Changes among ``old_states`` vanish, and their times add up. ``new_state`` takes the place of the first
+    of them in the maps' order; if it is a state already, they join it. Merged maps have no ``Q`` or ``logL``.
+    A name that the maps lack is passed over, with a warning. Time is linear in the nodes and changes.
+
+    Examples
+    --------
+    >>> from forebear import read_simmap
+    >>> one = read_simmap(text="(A:{a,1},B:{c,0.25:b,0.25:a,0.5});")
+    >>> mergeMappedStates(one, ["b", "c"], "not a").maps[1].to_dict()
+    {'a': 0.5, 'not a': 0.5}
+    """
+    maps = as_maps(tree)
+    if _several(new_state) or new_state is None or not str(new_state):
+        raise ForebearError(
+            f"new_state is {new_state!r}, but must be one name. Merge once for each new state."
+        )
+    old = dict.fromkeys(map(str, old_states if _several(old_states) else [old_states]))
+    if absent := [name for name in old if name not in maps.state_names]:
+        warn(f"These maps have no state {listing(absent)}. Their states are {listing(maps.state_names, 12)}.")
+    names = [str(new_state) if name in old else name for name in maps.state_names]
+    merged = tuple(batch.renamed(names) for batch in maps.batches)
+    return Simmap(merged[0]) if isinstance(tree, Simmap) else MultiSimmap(merged)
+
+
+def _several(names: object) -> bool:
+    return isinstance(names, Iterable) and not isinstance(names, str)
+
+
 def densityMap(
     trees: Maps, res: int = 100, *, states: Any = None, plot: bool = True, check: bool = False, **options: Any
 ) -> DensityMap:
@@ -163,12 +194,15 @@ def densityMap(
     if states is None and len(names) > 2:
         raise ForebearError(
             f"densityMap shows two states, but these maps have {len(names)}: {listing(names, 12)}. "
-            f"Name one to set against the rest, as in states={names[0]!r}."
+            f"Name one to set against the rest, as in states={names[0]!r}, or join some with mergeMappedStates."
         )
     chosen = names if states is None else tuple(map(str, np.atleast_1d(states)))
     one_of_them, both = len(chosen) == 1 and chosen[0] in names, sorted(chosen) == sorted(names)
     if not (one_of_them or (both and len(names) == 2)):
-        raise ForebearError(f"states must be one of {listing(names, 12)}, or both if there are two.")
+        raise ForebearError(
+            f"states must be one of {listing(names, 12)}, or both if there are two. To take several as one, "
+            "such as a state's hidden classes, first join them with mergeMappedStates."
+        )
     others = [name for name in names if name != chosen[-1]]
     density = state_density(maps, names.index(chosen[-1]), others[0] if len(others) == 1 else "other", res)
     if plot:
