@@ -17,7 +17,7 @@ from matplotlib.textpath import text_to_path
 
 from forebear.errors import ForebearError
 from forebear.plot._fonts import as_spelled, font_families
-from forebear.plot._palette import INK, lightness
+from forebear.plot._palette import INK, any_white
 
 FONT_SIZE = 8.0
 PAGE_WIDTH = 7.0  # inches: two columns of a journal
@@ -156,7 +156,7 @@ def label_axes(ax: Axes, xlabel: str | None, ylabel: str | None, title: str | No
 def swatch(color: Any, *, ring: bool = False) -> Line2D:
     """A dot, or a ring, for a legend."""
     face, edge = ("none", color) if ring else (color, "none")
-    white = not ring and lightness(to_rgba_array(color))[0] > 0.92
+    white = not ring and any_white(to_rgba_array(color))
     rim: dict[str, Any] = {"mec": INK, "mew": 0.4} if white else {"mec": edge, "mew": 1.6}
     return Line2D([], [], linestyle="", marker="o", markersize=7, mfc=face, **rim)
 

@@ -26,7 +26,7 @@ from forebear.plot._framing import MOST_TIPS_IN_A_COLUMN, draw_tree
 from forebear.plot._given import is_axes
 from forebear.plot._marks import LEAST_SLICE, add_dots, add_pies
 from forebear.plot._options import known_arguments
-from forebear.plot._palette import INK, axis_colors, state_colors, unknown_color
+from forebear.plot._palette import INK, any_white, axis_colors, state_colors, unknown_color
 from forebear.plot._states import likeliest_states, state_keys, tip_weights, tips_given
 from forebear.plot._zoom import zoom_in
 from forebear.tree import Tree
@@ -239,7 +239,15 @@ def plot_region(
         drawing.history(likeliest_states(tree, ends, certain), palette, 1.5 * drawing.width)
         add_pies(drawing.ax, drawing.xy[nodes], certain, palette, 0.7 * drawing.pie_size, 0.35, INK)
     for drawing, ends in zip(drawings, [tips, *given]):
-        add_pies(drawing.ax, drawing.xy[: tree.Ntip], ends, palette, drawing.tip_size)
+        add_pies(
+            drawing.ax,
+            drawing.xy[: tree.Ntip],
+            ends,
+            palette,
+            drawing.tip_size,
+            0.3 * any_white(palette),
+            INK,
+        )
     seen = np.flatnonzero(np.vstack([tips, *given, marginals]).max(axis=0) >= LEAST_SLICE)
     seen = np.union1d(seen, histories).astype(int)
     add_legend(ax, [region.states[state] for state in seen], palette[seen])

@@ -22,7 +22,7 @@ from forebear.plot._marks import (
     add_pies,
     add_segments,
 )
-from forebear.plot._palette import GREY, INK, UNKNOWN, lightness
+from forebear.plot._palette import GREY, INK, UNKNOWN, any_white, lightness
 from forebear.plot._text import add_labels
 from forebear.tree._tree import Tree
 
@@ -167,6 +167,8 @@ class TreeDrawing:
     def dots(self, nodes: np.ndarray, colors: Any, size: Any = None, **style: Any) -> None:
         """Put a dot on each node."""
         rgba = np.broadcast_to(to_rgba_array(colors), (len(nodes), 4))
+        if any_white(rgba):
+            style = {"edgecolors": INK, "linewidths": 0.3} | style
         add_dots(self.ax, *self._shown(nodes, self.tip_size if size is None else size, rgba), **style)
 
     def pies(self, nodes: np.ndarray, probabilities: Any, colors: Any, size: Any = None) -> None:
@@ -195,7 +197,7 @@ class TreeDrawing:
         xy, weights, _ = self._shown(tips, size, np.asarray(probabilities, float)[tips])
         blank = are_unknown(weights)
         # The data lie on top of any ancestor's pie, parted from it by a rim.
-        rim = INK if (lightness(colors) > 0.92).any() else "white"
+        rim = INK if any_white(colors) else "white"
         add_pies(self.ax, xy[~blank], weights[~blank], colors, size, 0.3, rim).set_zorder(3.5)
         if blank.any():
             add_crosses(self.ax, xy[blank], unknown, size).set_zorder(3.5)

@@ -15,7 +15,7 @@ from forebear.plot._framing import last_drawing
 from forebear.plot._options import known_arguments, recycled, sizes
 from forebear.plot._palette import as_colors, state_colors
 from forebear.tree import Tree, node_index
-from forebear.tree._lookup import as_items
+from forebear.tree._lookup import as_items, tip_indices
 
 # R's plotting symbols. Up to 14 they are hollow, to 20 filled with col, and then filled with bg.
 _SYMBOLS = dict(enumerate("so^+xDv")) | dict(enumerate("so^Do.osD^v", start=15)) | {8: "*"}
@@ -192,8 +192,13 @@ def _by_node(tree: Tree, values: Any, things: str) -> Any:
         return values.to_numpy()
     if things == "nodes" and _are_node_labels(tree, labels):
         return values.set_axis(np.arange(tree.Nnode) + tree.Ntip)
-    if labels.dtype.kind in "iu" or things != "tips":
-        nodes = pd.Index([_node_of_row(tree, label) for label in labels], dtype=int)
+    if (numbered := labels.dtype.kind in "iu") or things != "tips":
+        found = (
+            tip_indices(tree, labels, ancestors=True)
+            if numbered
+            else [_node_of_row(tree, one) for one in labels]
+        )
+        nodes = pd.Index(found, dtype=int)
         if nodes.has_duplicates:
             raise ForebearError(
                 f"Several rows are labelled {listing(labels[nodes.duplicated()].unique())}. Label them by node "

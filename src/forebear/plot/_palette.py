@@ -56,6 +56,11 @@ def lightness(rgba: np.ndarray) -> np.ndarray:
     return rgba[..., :3] @ np.array([0.299, 0.587, 0.114])
 
 
+def any_white(rgba: np.ndarray) -> bool:
+    """Whether a dot of any of these colours would vanish on the page without a rim."""
+    return bool((lightness(rgba) > 0.92).any())
+
+
 def unknown_color(states: Sequence[object], given: Any) -> Any:
     """The colour of unknown tips: that ``given`` for "unknown", unless this is the name of a state."""
     named = isinstance(given, Mapping | pd.Series) and "unknown" in given and "unknown" not in states

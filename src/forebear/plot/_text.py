@@ -25,14 +25,15 @@ _FRAME_INK = to_rgba(INK)
 
 
 @lru_cache(64)
-def _line(font: FontProperties) -> tuple[float, float]:
-    """The height and descent in points of a line of text."""
-    return text_to_path.get_text_width_height_descent("lp", font, ismath=False)[1:]
+def _extent(text: str, font: FontProperties) -> tuple[float, float, float]:
+    """The width, height and descent of a text, in points."""
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)
 
 
 @lru_cache(256)
 def _outline(frame: str, width: float, height: float, size: float) -> Path:
-    return BoxStyle(frame, pad=0.18)(0, 0, width, height, size)
+    style = BoxStyle.Circle if frame == "circle" else BoxStyle.Round
+    return style(pad=0.18)(0, 0, width, height, size)
 
 
 class Label(Text):
@@ -74,11 +75,13 @@ class Label(Text):
         return context
 
     def _draw_plain(self, renderer: Any) -> None:
-        text, font, turn = self.get_text(), self.get_fontproperties(), self.get_rotation()
+        text, font, turn = self.get_text(), self.get_fontproperties().copy(), self.get_rotation()
         x, y = self.get_transform().transform_affine(np.array(self.get_unitless_position())).tolist()
-        height, descent = map(renderer.points_to_pixels, _line(font.copy()))
+        height, descent = map(renderer.points_to_pixels, _extent("lp", font)[1:])
         share, width = _SHARE[self.get_horizontalalignment()], 0.0
-        if share or self.frame:
+        if text.isdigit():  # all digits are of one width
+            width = renderer.points_to_pixels(_extent("0" * len(text), font)[0])
+        elif share or self.frame:
             width = renderer.get_text_width_height_descent(text, font, ismath=False)[0]
         along, up = -share * width, descent - _SHARE[self.get_verticalalignment()] * height
         if self.frame:

@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-from itertools import count
 from pathlib import Path
 
-from forebear.errors import ForebearError, warn
+from forebear._files import keep_aside
+from forebear.errors import ForebearError
 
 MANIFEST = ".forebear.json"
 
@@ -55,8 +55,5 @@ def prepare_to_replace(folder: Path, scratch: Path, command: str) -> list[Path]:
     (scratch / MANIFEST).write_text(record, encoding="utf-8")
     for file in in_the_way:
         if _digest(file) != new[file.name]["sha256"]:
-            names = (file.with_stem(f"{file.stem}.kept{n}") for n in count(1))
-            kept = next(name for name in names if not name.exists())
-            warn(f"{file} is not as forebear left it, so it is kept as {kept.name}.")
-            file.rename(kept)
+            keep_aside(file, "is not as forebear left it")
     return [folder / name for name in stale]

@@ -20,7 +20,7 @@ class FigureStyle:
     colors: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for kind in self.formats or [None]:
+        for kind in self.formats or [""]:
             check_choice("figure_format", kind, FIGURE_FORMATS)
         if (
             self.width is not None
