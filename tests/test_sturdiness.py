@@ -7,9 +7,10 @@ import shutil
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from pathlib import Path
-from threading import Timer, get_ident
+from queue import Queue
+from threading import Event, Timer, get_ident
 
 import joblib
 import numpy as np
@@ -139,6 +140,26 @@ def test_ctrl_c_inside_a_kernel_is_a_keyboard_interrupt():
         Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
         for _ in range(200):
             _slow_arrays(10**7)
+
+
+def test_other_threads_stop_when_a_job_is_interrupted():
+    began, ended = Event(), Queue()
+
+    def task(endless):
+        if not endless:
+            began.wait(60)
+            raise KeyboardInterrupt
+        try:
+            for _ in range(10**6):
+                _slow_arrays(10**4)
+                began.set()
+        except Exception as error:
+            ended.put(error)
+
+    with pytest.raises(KeyboardInterrupt):
+        run_tasks(task, [False, True], n_jobs=2)
+    assert isinstance(ended.get(timeout=60), CancelledError)
+    assert run_tasks(_slow_arrays, [1, 1], n_jobs=2)[1][0] == pytest.approx(2.001)
 
 
 @pytest.mark.parametrize("rng", ["a", -1, 1.5, float("nan")])

@@ -5,19 +5,24 @@ disk cache misses edits to a callee in another file, so kernels that call each o
 """
 
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.registry import CPUDispatcher
 
+from forebear._work import current_job
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 class _Interruptible(CPUDispatcher):
-    """Ctrl-C during a kernel that returns arrays comes out of numba wrapped in a SystemError. This unwraps it."""
+    """Stops a task whose job is over, and unwraps the SystemError that numba makes of Ctrl-C in some kernels."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if current_job.get().over:
+            raise CancelledError
         try:
             return super().__call__(*args, **kwargs)
         except SystemError as error:

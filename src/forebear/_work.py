@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from copy import copy
+from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -11,6 +13,15 @@ from forebear.errors import ForebearError
 
 Seed: TypeAlias = int | np.random.Generator | None
 T = TypeVar("T")
+
+
+class Job:
+    """Ctrl-C reaches only the main thread. The others learn here, at their next kernel, that they may stop."""
+
+    over = False
+
+
+current_job: ContextVar[Job] = ContextVar("current_job", default=Job())  # noqa: B039 (never changed)
 
 
 def as_generator(rng: Any) -> np.random.Generator:
@@ -56,11 +67,23 @@ def run_tasks(
     Every task gets the same ``shared`` objects, which lets a cluster send them once. Dispatch costs
     about 10 ms, so callers with less work than that go through `workers`.
     """
-    if n_jobs == 1 or len(tasks) < 2:
-        results: Iterable[T] = (function(task, *shared) for task in tasks)
-    else:
-        results = _spread(function, tasks, shared, n_jobs)
-    return list(progress_bar(results, label=label, total=len(tasks)) if len(tasks) > 1 else results)
+    job = Job()
+    try:
+        if n_jobs == 1 or len(tasks) < 2:
+            results: Iterable[T] = (function(task, *shared) for task in tasks)
+        else:
+            results = _spread(partial(_as_part_of, job, function), tasks, shared, n_jobs)
+        return list(progress_bar(results, label=label, total=len(tasks)) if len(tasks) > 1 else results)
+    finally:
+        job.over = True
+
+
+def _as_part_of(job: Job, function: Callable[..., T], *arguments: Any) -> T:
+    token = current_job.set(job)
+    try:
+        return function(*arguments)
+    finally:
+        current_job.reset(token)
 
 
 def _spread(
