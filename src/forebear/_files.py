@@ -10,10 +10,11 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from forebear.errors import ForebearError
+from forebear.errors import ForebearError, warn
 
 File: TypeAlias = str | os.PathLike[str]
 
@@ -96,6 +97,14 @@ def decode(raw: bytes, file: File) -> str:
 def read_text(file: File) -> str:
     """The text of a file, gzipped or not."""
     return decode(read_bytes(file), file)
+
+
+def keep_aside(file: Path, why: str) -> None:
+    """Rename a user's file that is about to be written over, and say so."""
+    names = (file.with_stem(f"{file.stem}.kept{n}") for n in count(1))
+    kept = next(name for name in names if not name.exists())
+    warn(f"{file} {why}, so it is kept as {kept.name}.")
+    file.rename(kept)
 
 
 @contextmanager

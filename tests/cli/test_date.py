@@ -148,3 +148,29 @@ def test_a_disk_that_fills_leaves_the_earlier_file(short_by):
         "Cannot write all of out.trees. Check that its disk has room.\n",
     )
     assert contents() == before
+
+
+@pytest.mark.parametrize("figure", ["f.svg", "f.pdf", "f.png"])
+def test_only_earlier_results_are_written_over(figure, capsys):
+    line = f"{USUAL} --node-ages n.csv --figure {figure}"
+    TS.dump("out.trees")
+    Path("n.csv").write_text("mine")
+    Path(figure).write_text("mine too")
+    mine = contents()
+    assert run(line) == 0 and capsys.readouterr().err.count("so it is kept as") == 3
+    for file in map(Path, ("out.trees", "n.csv", figure)):
+        assert file.with_stem(f"{file.stem}.kept1").read_bytes() == mine[file]
+    files = set(contents())
+    assert run(f"{line} --preprocess") == 0 and set(contents()) == files
+
+
+def test_the_dating_of_another_chromosome_is_kept():
+    date(simulated(rate=2 * RATE), mutation_rate=RATE).dump("out.trees")
+    other = Path("out.trees").read_bytes()
+    assert run(USUAL) == 0 and Path("out.kept1.trees").read_bytes() == other
+
+
+@pytest.mark.parametrize("rate", ["1.29e8", "1.29e-18"])
+def test_ages_beyond_belief_are_queried(rate, capsys):
+    assert run(f"in.trees out.trees -m {rate}") == 0
+    assert "Check mutation_rate" in capsys.readouterr().err

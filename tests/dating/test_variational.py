@@ -221,6 +221,7 @@ def test_too_few_iterations_are_reported(truth):
 
 
 @pytest.mark.parametrize("factor", [1e-12, 0.01, 1000])
+@pytest.mark.filterwarnings("ignore:The oldest ancestor")
 def test_ages_scale_with_the_unit_of_time(factor):
     ts = simulated()
     assert fit_of(ts, RATE * factor).node_mean * factor == pytest.approx(fit_of(ts).node_mean, rel=1e-6)

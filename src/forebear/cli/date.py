@@ -6,13 +6,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from forebear._files import staged_file
+from forebear._files import keep_aside, staged_file
 from forebear.cli._options import whole_number
 from forebear.dating import Fit, date, estimation_methods, mutation_ages, node_ages, preprocess_ts
-from forebear.dating._genome_files import read_mask, read_rate_map, read_trees, write_trees
+from forebear.dating._genome_files import is_dating_of, read_mask, read_rate_map, read_trees, write_trees
 from forebear.errors import ForebearError
 
 _FIGURE_FORMATS = (".svg", ".pdf", ".png")
+_CREATOR = "forebear date"
 _GAMMA_OPTIONS = ("rescaling_intervals", "max_iterations")
 
 
@@ -52,6 +53,9 @@ def run(args: argparse.Namespace) -> None:
         dated, fit = date(ts, mutation_rate=rate, mask=mask, return_fit=True, **options)
         write_trees(dated, scratch["output"], args.output)
         _write_extras(fit, scratch)
+        for name, file in outputs.items():
+            if not _replaceable(name, old := Path(_real(file)), scratch[name], fit):
+                keep_aside(old, "is not an earlier result of this command")
     print(fit, *(f"Wrote {file}" for file in outputs.values()), sep="\n")
 
 
@@ -101,6 +105,18 @@ def _real(file: str) -> str:
     return os.path.realpath(os.path.expanduser(file))
 
 
+def _replaceable(name: str, old: Path, new: Path, fit: Fit) -> bool:
+    """Whether an output's place is empty, or holds an earlier result of the same kind."""
+    if not old.exists() or not old.stat().st_size:
+        return True
+    if name == "output":
+        return is_dating_of(old, fit.tree_sequence)
+    if name == "figure":
+        return _CREATOR.encode() in old.read_bytes()
+    with old.open("rb") as earlier, new.open("rb") as table:
+        return earlier.readline() == table.readline()
+
+
 def _write_extras(fit: Fit, scratch: dict[str, Path]) -> None:
     for name, table in (("node_ages", node_ages), ("mutation_ages", mutation_ages)):
         if name in scratch:
@@ -110,4 +126,4 @@ def _write_extras(fit: Fit, scratch: dict[str, Path]) -> None:
 
         with off_screen():
             figure: Any = plot_node_ages(fit).figure
-        figure.savefig(scratch["figure"], dpi=200)
+        figure.savefig(scratch["figure"], dpi=200, metadata={"Creator": _CREATOR})

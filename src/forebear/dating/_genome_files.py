@@ -35,6 +35,18 @@ def write_trees(ts: tskit.TreeSequence, scratch: Path, name: str) -> None:
         raise ForebearError(f"Cannot write all of {name}. Check that its disk has room.") from None
 
 
+def is_dating_of(file: Path, ts: tskit.TreeSequence) -> bool:
+    """Whether forebear wrote this file last, and it has the same variants as ``ts``."""
+    try:
+        old = read_trees(str(file))
+    except ForebearError:
+        return False
+    ours = old.num_provenances > 0 and '"name": "forebear"' in old.provenance(-1).record
+    return (
+        ours and old.num_samples == ts.num_samples and np.array_equal(old.sites_position, ts.sites_position)
+    )
+
+
 def read_mask(file: str) -> np.ndarray:
     """The (start, end) rows of a BED file."""
     return _read_stretches(file, ("start", "end"))

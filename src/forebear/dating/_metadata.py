@@ -39,7 +39,21 @@ def write_moments(table: Any, name: str, mean: np.ndarray, variance: np.ndarray,
             )
             return
     table.metadata_schema = tskit.MetadataSchema({"codec": "json", "type": "object", "properties": described})
-    text = "".join(['{"mn":%r,"vr":%r}' % pair for pair in pairs]).replace("nan", "NaN")  # noqa: UP031
+    _set_flat_rows(table, "".join(['{"mn":%r,"vr":%r}' % pair for pair in pairs]).replace("nan", "NaN"))  # noqa: UP031
+
+
+def write_origins(nodes: Any, origin: np.ndarray) -> None:
+    """Give each node whose ``origin`` is not -1 that id as ``unsplit_node_id``, if its metadata has room."""
+    if len(nodes.metadata) or nodes.metadata_schema.schema is not None:
+        merge(nodes, {row: {"unsplit_node_id": old} for row, old in enumerate(origin.tolist()) if old >= 0})
+    else:
+        nodes.metadata_schema = tskit.MetadataSchema.permissive_json()
+        rows = ["{}" if old < 0 else f'{{"unsplit_node_id":{old}}}' for old in origin.tolist()]
+        _set_flat_rows(nodes, "".join(rows))
+
+
+def _set_flat_rows(table: Any, text: str) -> None:
+    """From a JSON object for each row, end to end. None may hold a brace of its own."""
     packed = np.frombuffer(text.encode(), dtype=np.int8)
     offset = np.append(0, np.flatnonzero(packed == ord("}")) + 1).astype(np.uint64)
     table.set_columns(**(table.asdict() | {"metadata": packed, "metadata_offset": offset}))

@@ -8,7 +8,7 @@ import tskit
 from numpy.typing import ArrayLike
 
 from forebear.dating._inputs import check_intervals, check_positive, check_tree_sequence, is_sample
-from forebear.dating._metadata import merge
+from forebear.dating._metadata import write_origins
 from forebear.dating._output import add_provenance
 from forebear.errors import ForebearError
 
@@ -127,9 +127,5 @@ def _split_disjoint(tables: tskit.TableCollection) -> None:
     tables.nodes.replace_with(tables.nodes[source])
     split = np.isin(source, owner[extra])
     tables.nodes.flags = tables.nodes.flags | (split * NODE_SPLIT_BY_PREPROCESS).astype(np.uint32)
-    if tables.nodes.metadata_schema.schema is None and not len(tables.nodes.metadata):
-        tables.nodes.metadata_schema = tskit.MetadataSchema.permissive_json()
-    merge(
-        tables.nodes, {row: {"unsplit_node_id": int(source[row])} for row in np.flatnonzero(split).tolist()}
-    )
+    write_origins(tables.nodes, np.where(split, source, -1))
     tables.sort()
