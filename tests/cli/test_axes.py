@@ -144,7 +144,7 @@ def test_a_warning_is_printed_once_and_kept(axes, tmp_path, capsys):
 def test_bad_input_gets_one_message_and_writes_nothing(axes, tmp_path, capsys, given, options, message):
     assert axes(*options, **given) == 2
     printed = capsys.readouterr()
-    assert message in printed.err and len(printed.err.splitlines()) == 1 and "Fitted" not in printed.out
+    assert message in printed.err and len(printed.err.splitlines()) == 1 and not printed.out
     assert set(contents(tmp_path)) == {"tree.nwk", "traits.csv"}
 
 

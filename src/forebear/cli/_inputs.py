@@ -69,7 +69,6 @@ def load_inputs(args: argparse.Namespace) -> tuple[list[Tree], pd.DataFrame]:
         )
     announce(reading, trees[0])
     warn_if_unrooted(trees[0])
-    print_states(reading.traits)
     return trees, reading.traits
 
 
@@ -171,7 +170,7 @@ def state_counts(cells: Sequence[str]) -> dict[str, int]:
 
 
 def print_states(traits: pd.DataFrame, most: int = 30) -> None:
-    """Say which states are about to be fitted, so that a stray one is seen."""
+    """Say which states were fitted, so that a stray one is seen."""
     for heading in traits.columns[1:]:
         counts = state_counts(traits[heading].tolist())
         n_unknown = counts.pop(UNKNOWN)

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from forebear._limits import MAX_HISTORIES, check_count
-from forebear.cli._inputs import add_input_arguments, load_inputs, mendings
+from forebear.cli._inputs import add_input_arguments, load_inputs, mendings, print_states
 from forebear.cli._models import MODELS, ROOTS, choose_model, evenly_spaced, model_sentence
 from forebear.cli._options import (
     add_output_arguments,
@@ -104,6 +104,7 @@ def analyse(
             tip_positions(tree, used[0].tip_label)
         name, comparison, fits = choose_model(used, traits, args)
         fitted = f"{name} to {listing(traits.columns[1:])} on {used[0].Ntip:,} tips"
+        print_states(traits)
         print(f"Fitted {fitted}. Finding the competing histories...\n", flush=True)
         axes = reconstruction_axes(
             fits if len(fits) > 1 else fits[0],

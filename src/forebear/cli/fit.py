@@ -54,7 +54,6 @@ def run(args: argparse.Namespace) -> None:
         require_traits(reading)
         announce(reading, trees[number])
         warn_if_unrooted(trees[number])
-        print_states(reading.traits)
         notes = [f"The column '{name}' was left out. {why}" for name, why in reading.refused.items()]
         if len(trees) > 1:
             notes.append(
@@ -71,6 +70,7 @@ def run(args: argparse.Namespace) -> None:
             write_fits(
                 out, fits, settings | mendings(args) | {"tree": args.tree or number + 1}, notes, warnings
             )
+    print_states(reading.traits)
     for fit in fits:
         print(fit, end="\n\n")
     print(*notes, f"Report: {Path(args.output, 'report.html')}", sep="\n")

@@ -9,7 +9,7 @@ import numpy as np
 
 from forebear._limits import MAX_MAPS, check_count
 from forebear._work import run_tasks, workers
-from forebear.cli._inputs import add_input_arguments, load_inputs, mendings
+from forebear.cli._inputs import add_input_arguments, load_inputs, mendings, print_states
 from forebear.cli._models import MODELS, ROOTS, choose_model, evenly_spaced, model_sentence
 from forebear.cli._options import (
     add_output_arguments,
@@ -80,6 +80,7 @@ def run(args: argparse.Namespace) -> None:
             settings |= {"columns": list(traits.columns[1:]), "model": model, "n_trees": len(trees)}
             study = MapStudy(summarise_maps(maps, trees[shown]), maps, fits[shown], models)
             write_maps(out, study, saved, settings, notes, warnings)
+    print_states(traits)
     print(*(textwrap.fill(text, 100) for text in (study.finding, *notes)), sep="\n", end="\n\n")
     print(study.summary, f"Report: {Path(args.output, 'report.html')}", sep="\n\n")
 
