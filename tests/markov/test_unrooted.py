@@ -51,3 +51,11 @@ def test_every_fit_warns_once(fit):
 )
 def test_real_polytomies_pass_in_silence(newick, expected):
     assert n_warnings("fitMk", newick) == expected
+
+
+def test_a_few_collapsed_branches_do_not_hide_a_missing_root():
+    tree = fb.unroot(fb.rtree(200, rng=1))
+    tree = fb.di2multi(tree, 0.03)
+    assert not fb.is_binary(tree)
+    with pytest.warns(fb.ForebearWarning, match="may be unrooted"):
+        fb.fitMk(tree, fb.sim_Mk(tree, [[-0.2, 0.2], [0.2, -0.2]], rng=1))
