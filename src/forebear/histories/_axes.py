@@ -195,6 +195,12 @@ class Axes(Summary):
     def _index(self) -> pd.Index:
         return pd.RangeIndex(1, self.k + 1, name="axis")
 
+    @property
+    def _states_are_ordered(self) -> bool:
+        """Whether the model moves only between neighbouring states, so that gains and losses mean something."""
+        start, end = np.nonzero(self.chain.Q if self.estimate is None else self.estimate.model.index)
+        return bool((np.abs(start % len(self.states) - end % len(self.states)) <= 1).all())
+
     def _definitions(self) -> list[str]:
         if self.pivots is not None:
             return [axis.definition for axis in self.pivots.axes]
@@ -216,9 +222,8 @@ class Axes(Summary):
             words += f" Knowing the axis removes {percent(self.explained)} of the doubt about the ancestors."
         if self.consensus is not None and self.k > 1:
             words += f" Stability {self.stability:.2f}."
-        shown = self.table[
-            ["n", "probability", "gains_median", "losses_median", "median_lnlik", "definition"]
-        ]
+        changes = ["gains_median", "losses_median"] * self._states_are_ordered
+        shown = self.table[["n", "probability", *changes, "median_lnlik", "definition"]]
         return words, shown.rename(columns={"gains_median": "gains", "losses_median": "losses"})
 
 

@@ -70,8 +70,7 @@ def _events(study: Study) -> tuple[dict[str, list[str]], str]:
         ]
 
     states = axes.states
-    start, end = np.nonzero(axes.chain.Q if axes.estimate is None else axes.estimate.model.index)
-    if (np.abs(start % len(states) - end % len(states)) > 1).any():
+    if not axes._states_are_ordered:
         return {"Changes": ranges(events["gains"] + events["losses"])}, "changes (branches whose ends differ)"
     to = states[-1] if len(states) == 2 else f"a later state in the order {', '.join(states)}"
     columns = {"Gains": ranges(events["gains"]), "Losses": ranges(events["losses"])}
