@@ -36,7 +36,8 @@ def index_matrix(allowed: np.ndarray | int, model: str, sym_order: str = "column
 def square_matrix(matrix: Any, name: str, states: Sequence[str] | None = None) -> np.ndarray:
     """Floats with 0 for NA and on the diagonal. If labelled by ``states``, it is put in their order."""
     if isinstance(matrix, pd.DataFrame):
-        rows, columns = list(map(str, matrix.index)), list(map(str, matrix.columns))
+        rows, columns = list(map(str, matrix.index.tolist())), list(map(str, matrix.columns.tolist()))
+        cells = matrix.to_numpy()
         unlabelled = isinstance(matrix.columns, pd.RangeIndex)
         wanted = list(states) if states is not None and set(states) == set(columns) else columns
         if not unlabelled and len(set(columns)) == len(columns) == len(rows):
@@ -48,8 +49,8 @@ def square_matrix(matrix: Any, name: str, states: Sequence[str] | None = None) -
                     f"{listing(columns, 12)}."
                 )
             down = rows if set(rows) == set(columns) else columns
-            matrix = matrix.iloc[list(map(down.index, wanted)), list(map(columns.index, wanted))]
-        matrix = matrix.to_numpy(dtype=object, na_value=np.nan, copy=True)
+            cells = cells.take(list(map(down.index, wanted)), 0).take(list(map(columns.index, wanted)), 1)
+        matrix = cells if cells.dtype != object else np.where(pd.isna(cells), np.nan, cells)
     try:
         values = np.array(matrix, dtype=float, order="C")
     except (TypeError, ValueError):
