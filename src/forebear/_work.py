@@ -60,19 +60,21 @@ def run_tasks(
     *shared: Any,
     n_jobs: int | None = None,
     label: str = "Working",
+    prefer: str = "threads",
 ) -> list[T]:
     """``[function(task, *shared) for task in tasks]``, on all cores or on joblib's configured backend.
 
     A random task carries its own ``rng.spawn`` child, so the answer does not depend on the workers.
     Every task gets the same ``shared`` objects, which lets a cluster send them once. Dispatch costs
-    about 10 ms, so callers with less work than that go through `workers`.
+    about 10 ms, so callers with less work than that go through `workers`. Long work that holds the GIL should
+    ``prefer`` "processes", which take a second or two to start.
     """
     job = Job()
     try:
         if n_jobs == 1 or len(tasks) < 2:
             results: Iterable[T] = (function(task, *shared) for task in tasks)
         else:
-            results = _spread(partial(_as_part_of, job, function), tasks, shared, n_jobs)
+            results = _spread(partial(_as_part_of, job, function), tasks, shared, n_jobs, prefer)
         return list(progress_bar(results, label=label, total=len(tasks)) if len(tasks) > 1 else results)
     finally:
         job.over = True
@@ -87,14 +89,14 @@ def _as_part_of(job: Job, function: Callable[..., T], *arguments: Any) -> T:
 
 
 def _spread(
-    function: Callable[..., T], tasks: Sequence[Any], shared: tuple[Any, ...], n_jobs: int | None
+    function: Callable[..., T], tasks: Sequence[Any], shared: tuple[Any, ...], n_jobs: int | None, prefer: str
 ) -> Iterable[T]:
     import joblib
 
     backend, configured = joblib.parallel.get_active_backend()
     if client := getattr(backend, "client", None):
         return _on_dask(client, function, tasks, shared)
-    parallel = joblib.Parallel(n_jobs=n_jobs or configured or -1, prefer="threads", return_as="generator")
+    parallel = joblib.Parallel(n_jobs=n_jobs or configured or -1, prefer=prefer, return_as="generator")
     return parallel(joblib.delayed(function)(task, *shared) for task in tasks)
 
 

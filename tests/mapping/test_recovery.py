@@ -1,5 +1,7 @@
 """parameter_recovery."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -46,3 +48,11 @@ def test_workers_do_not_change_the_answer():
 def test_bad_settings_are_refused(options, words):
     with pytest.raises(fb.ForebearError, match=words):
         fb.parameter_recovery(TREE, **{"Q": EQUAL} | options)
+
+
+def test_a_long_study_in_processes_gives_the_same_numbers(monkeypatch):
+    study = partial(fb.parameter_recovery, fb.pbtree(n=30, rng=1), [[0, 1], [1, 0]], nsim=3, rng=1)
+    serial = study(n_jobs=1)
+    monkeypatch.setattr("forebear.mapping._recovery.WORTH_PROCESSES", 1)
+    monkeypatch.setattr("forebear.mapping._recovery.fit_model", None)  # only other processes can fit now
+    assert study(n_jobs=2).estimates.equals(serial.estimates)

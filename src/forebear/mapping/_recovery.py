@@ -25,6 +25,7 @@ from forebear.tree._branches import check_tree, lift_zero_branches
 MOST_FITS = 1_000_000
 FITS_A_TASK, TIPS_A_TASK = 20, 50_000  # at most
 WORTH_THREADS = 2_000  # tips at which a fit spends most of its time in kernels, which release the GIL
+WORTH_PROCESSES = 4_000_000  # tips in all the fits, with WORTH_THREADS more for the Python of each: about 8 s
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,8 +124,12 @@ def parameter_recovery(
     sizes = np.diff([*range(0, nsim, per_task), nsim]).tolist()
     plan = [(factor, size) for factor in factors for size in sizes]
     tasks = list(zip(plan, as_generator(rng).spawn(len(plan))))
-    n_jobs = workers(n_jobs, worth_threads=tree.Ntip >= WORTH_THREADS)
-    fits = np.concatenate(run_tasks(_refit, tasks, blank, rates, n_jobs=n_jobs, label="Refitting"))
+    long = nsim * len(factors) * (tree.Ntip + WORTH_THREADS) >= WORTH_PROCESSES
+    n_jobs = workers(n_jobs, worth_threads=long or tree.Ntip >= WORTH_THREADS)
+    prefer = "processes" if long else "threads"
+    fits = np.concatenate(
+        run_tasks(_refit, tasks, blank, rates, n_jobs=n_jobs, label="Refitting", prefer=prefer)
+    )
 
     keys = pd.MultiIndex.from_product(
         [factors, range(1, nsim + 1), blank.names], names=["scale", "replicate", "rate"]
