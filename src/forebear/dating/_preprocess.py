@@ -7,7 +7,7 @@ import numpy as np
 import tskit
 from numpy.typing import ArrayLike
 
-from forebear.dating._inputs import check_intervals, check_positive, check_tree_sequence, is_sample
+from forebear.dating._inputs import check_intervals, check_positive, check_tree_sequence
 from forebear.dating._metadata import write_origins
 from forebear.dating._output import add_provenance
 from forebear.errors import ForebearError
@@ -100,30 +100,29 @@ def _without_sites(ts: tskit.TreeSequence, minimum_gap: float, flanks: bool) -> 
 
 
 def _split_disjoint(tables: tskit.TableCollection) -> None:
-    ts = tables.tree_sequence()
-    breaks = ts.breakpoints(as_array=True)
+    edges, n_nodes, mutated = tables.edges, len(tables.nodes), tables.mutations.node
+    breaks, rank = np.unique(np.concatenate([edges.left, edges.right, [0]]), return_inverse=True)
     # Each node's edges are laid on its own copy of the genome, and the copies end to end.
-    node = np.concatenate([ts.edges_parent, ts.edges_child]).astype(np.int64)
-    left, right = (
-        node * len(breaks) + np.tile(np.searchsorted(breaks, side), 2)
-        for side in (ts.edges_left, ts.edges_right)
-    )
+    node = np.concatenate([edges.parent, edges.child]).astype(np.int64)
+    left, right = node * len(breaks) + np.tile(rank[:-1].reshape(2, -1), 2)
     order = np.argsort(left)
     opens = order[left[order] > np.append(-1, np.maximum.accumulate(right[order])[:-1])]
     start, owner = left[opens], node[opens]
-    extra = np.append(False, owner[1:] == owner[:-1]) & ~is_sample(ts)[owner]
+    extra = np.append(False, owner[1:] == owner[:-1]) & (
+        tables.nodes.flags[owner] & tskit.NODE_IS_SAMPLE == 0
+    )
     if not extra.any():
         return
-    new_id = np.where(extra, ts.num_nodes + np.cumsum(extra) - 1, owner)
+    new_id = np.where(extra, n_nodes + np.cumsum(extra) - 1, owner)
 
     ends = new_id[np.searchsorted(start, left, side="right") - 1].astype(np.int32)
-    tables.edges.parent, tables.edges.child = np.split(ends, 2)
-    tree = np.searchsorted(breaks, ts.sites_position[ts.mutations_site], side="right") - 1
-    stretch = np.searchsorted(start, ts.mutations_node * np.int64(len(breaks)) + tree, side="right") - 1
-    on_trees = owner[stretch] == ts.mutations_node
-    tables.mutations.node = np.where(on_trees, new_id[stretch], ts.mutations_node).astype(np.int32)
+    edges.parent, edges.child = np.split(ends, 2)
+    tree = np.searchsorted(breaks, tables.sites.position[tables.mutations.site], side="right") - 1
+    stretch = np.searchsorted(start, mutated * np.int64(len(breaks)) + tree, side="right") - 1
+    on_trees = owner[stretch] == mutated
+    tables.mutations.node = np.where(on_trees, new_id[stretch], mutated).astype(np.int32)
 
-    source = np.append(np.arange(ts.num_nodes), owner[extra])
+    source = np.append(np.arange(n_nodes), owner[extra])
     tables.nodes.replace_with(tables.nodes[source])
     split = np.isin(source, owner[extra])
     tables.nodes.flags = tables.nodes.flags | (split * NODE_SPLIT_BY_PREPROCESS).astype(np.uint32)

@@ -51,7 +51,7 @@ def read_contents(file: File, sheet: str | int | None = None) -> str | list[Grid
         return _sheets(raw, file_name(file), sheet)
     lines = io.IncrementalNewlineDecoder(None, translate=True).decode(decode(raw, file), final=True)
     text = lines.replace("\0", "").rstrip("\x1a")
-    if not text.strip():
+    if not text or text.isspace():
         raise ForebearError(f"{file_name(file)} is empty. Save the table again.")
     return text
 
