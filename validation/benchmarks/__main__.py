@@ -6,11 +6,9 @@ import warnings
 from importlib import import_module
 from pathlib import Path
 
+from validation.benchmarks.timing import figure
+
 HEADER = "| Work | forebear, s | Peer | Peer, s | Ratio | Target | Peak MB | Note |\n" + "|---" * 8 + "|"
-
-
-def figure(number, unit=""):
-    return "" if number is None else f"{float(f'{number:.3g}'):,g}{unit}"
 
 
 def table_line(row):
@@ -28,9 +26,9 @@ def main(chosen):
     names = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
     for area in chosen or [name.removeprefix("bench_") for name in names if name.startswith("bench_")]:
         module = import_module(f"validation.benchmarks.bench_{area}")
-        print(f"\n### {module.__doc__.splitlines()[0].rstrip('.')}\n\n{HEADER}")
-        for row in module.rows():
-            print(table_line(row), flush=True)
+        print(f"\n### {module.__doc__.splitlines()[0].rstrip('.')}\n\n{getattr(module, 'HEADER', HEADER)}")
+        for line in module.lines() if hasattr(module, "lines") else map(table_line, module.rows()):
+            print(line, flush=True)
 
 
 if __name__ == "__main__":

@@ -48,11 +48,11 @@ def simulated(n_tips, n_states, rate):
     )
 
 
-def on_files(work, trees, traits, *options):
+def on_files(work, trees, traits, name="axes"):
     with tempfile.TemporaryDirectory() as folder:
         forebear.write_tree(trees, tree_file := Path(folder, "tree.nwk"))
         traits.to_csv(traits_file := Path(folder, "traits.csv"), index=False)
-        return command(work, ["axes", str(tree_file), str(traits_file), *options])
+        return command(work, [name, str(tree_file), str(traits_file)])
 
 
 def drawn(draw, *given):
@@ -89,6 +89,8 @@ def command_rows():
         )
         yield command(f"`forebear axes`, {name.replace('_', ' ')}", words, **limit)
     yield on_files("`forebear axes`, 20,000 tips, 3 states", *simulated(20_000, 3, 1))
+    for n_tips in (60, 20_000):
+        yield on_files(f"`forebear fit`, {n_tips:,} tips, 3 states", *simulated(n_tips, 3, 1), "fit")
     tree, traits = simulated(100, 2, 1)
     stretch = np.random.default_rng(1).lognormal(0, 0.2, (100, len(tree.edge)))
     trees = [tree.replace(edge_length=tree.edge_length * by) for by in stretch]

@@ -72,8 +72,7 @@ def rows():
         yield from beside_tsdate(folder, inputs)
         yield from from_a_cold_start(folder)
         yield from at_a_million_edges(folder, inputs["M"], files["large"])
-    yield from other_functions(inputs["S"], "small")
-    yield from other_functions(files["large"], "a million edges")
+    yield from other_functions(files["large"])
     yield from odd_shapes()
 
 
@@ -130,7 +129,7 @@ def at_a_million_edges(folder, medium, large):
         yield Row(f"`{method}`, {large.num_edges:,} edges", seconds, megabytes=megabytes, note=note)
 
 
-def other_functions(ts, size):
+def other_functions(ts):
     from forebear.plot import off_screen
 
     def figure():
@@ -148,7 +147,7 @@ def other_functions(ts, size):
         "plot_node_ages": figure,
     }
     for name, call in calls.items():
-        yield Row(f"`{name}`, {size}", best_time(call, 0.2 if size == "small" else 0.05))
+        yield Row(f"`{name}`, a million edges", best_time(call, 0.05))
 
 
 def odd_shapes():

@@ -88,11 +88,8 @@ def rows():
     larger.note = f"{larger.seconds / smaller.seconds:.1f} times the cost of 5,000 tips"
     yield from (smaller, larger)
 
-    small = simulated(fb.pbtree(n=60, rng=1), 3)
-    for name, call in SUMMARIES.items():
-        yield timed(f"{name}: 60 tips, 3 states", call, small)
-        yield timed(f"{name}: 50,000 tips, 4 states", call, large, peak=True)
     for shape, chain in {
+        "50,000 tips, 4 states": large,
         "a ladder of 50,000 tips": simulated(ladder(50_000), 2),
         "a star of 50,000 tips": simulated(star(50_000), 2),
         "2,000 tips, 30 states": simulated(fb.pbtree(n=2000, rng=1), 30),

@@ -125,10 +125,6 @@ def distance_rows(folder, n_taxa=1_500):
     points = np.random.default_rng(3).random(n_taxa)
     form = ",%.6f" * n_taxa
     rows = [f"t{i}" + form % tuple(np.abs(points - point).tolist()) for i, point in enumerate(points)]
-    file.write_text("\n".join(["".join(f",t{i}" for i in range(n_taxa)), *rows]))
-    ours = best_time(lambda: fb.read_distances(file), 0.5)
-    theirs = best_time(lambda: pd.read_csv(file, index_col=0), 0.5)
-    yield Row(f"read_distances, a table of {n_taxa:,} taxa", ours, "pandas", theirs)
     file.write_text("\n".join([str(n_taxa), *rows]).replace(",", " "))
     yield Row(f"read_distances, PHYLIP, {n_taxa:,} taxa", best_time(lambda: fb.read_distances(file), 0.5))
     file.write_text("".join(f"t{i}\tt{j}\t{i + j}\n" for i in range(400) for j in range(i)))

@@ -86,26 +86,14 @@ def reconstructions():
 def comparisons():
     folder = SHARED / "reference" / "data" / "primates"
     primates = fb.read_tree(folder / "tree.nwk"), fb.read_traits(folder / "traits.csv")
-    fit, penalised = fb.corHMM(*primates), fb.corHMMDredgeBase(*primates)
     tree, table = simulated(200, 2)
     table["second"] = simulated(tree, 2, seed=2)[1]["state"]
     work = {
         "`fitCorrelationTest`, primates": (lambda: fb.fitCorrelationTest(*primates), 2),
         "`corHMMDredge`, two binary traits, 200 tips": (lambda: fb.corHMMDredge(tree, table), 10),
-        "`ComputeCI`, primates": (lambda: fb.ComputeCI(fit), None),
-        "`get_batch_profile_lik`, primates": (lambda: fb.get_batch_profile_lik(fit, 100, 20), None),
-        "`kFoldCrossValidation`, primates, 5 folds": (lambda: fb.kFoldCrossValidation(penalised, 5), None),
-        "`ancRECON_slice`, primates, 50 ages": (lambda: fb.ancRECON_slice(fit, np.arange(50)), None),
     }
     for name, (call, limit) in work.items():
         yield Row(name, best_time(call, 0.3), limit=limit)
-    for name, peer in (
-        ("rayDISC", "rayDISC(tree, d, model = 'ARD'"),
-        ("corDISC", "corDISC(tree, d, model = 'ARD'"),
-    ):
-        call = lambda name=name: getattr(fb, name)(*primates, model="ARD", node_states="marginal")  # noqa: E731
-        peer += ", node.states = 'marginal')"
-        yield beside(f"`{name}`, ARD, primates", call, "corHMM", *primates, peer, "result$loglik")
 
 
 def shapes():

@@ -40,10 +40,6 @@ def in_r(data, call, before=""):
     return time_in_r(["phytools"], f"{IN_R}; {before}", call, files=files, budget=0.3)[0]
 
 
-def quick(call):
-    return best_time(call, 0.2)
-
-
 def targets():
     small, large = yule(25), yule(1000)
     ours = best_time(lambda: fb.make_simmap(*small, nsim=200), 0.5)
@@ -70,55 +66,13 @@ def targets():
     )
 
 
-def beside_r():
+def small_jobs():
     data = tree, trait = yule(100)
-    maps, Q = fb.make_simmap(*data, "ER", nsim=20, rng=1), rates(3)
-    fit, two = fb.fitMk(*data, "ER"), yule(100, 2)
-    binary = fb.make_simmap(*two, nsim=20, rng=1)
-    drawn = 'maps <- make.simmap(tree, x, "ER", nsim = 20, message = FALSE)'
-    for work, ours, theirs in [
-        ("`fitMk`, ARD", lambda: fb.fitMk(*data, "ARD"), [data, 'fitMk(tree, x, "ARD")']),
-        (
-            "`ace`, ARD",
-            lambda: fb.ace(trait, tree, "d", model="ARD"),
-            [data, 'ace(x, tree, "d", model = "ARD")'],
-        ),
-        (
-            "`describe_simmap`, 20 maps",
-            lambda: fb.describe_simmap(maps),
-            [data, "describe.simmap(maps)", drawn],
-        ),
-        (
-            "`densityMap`, 20 maps",
-            lambda: fb.densityMap(binary, plot=False),
-            [two, "densityMap(maps, plot = FALSE)", drawn],
-        ),
-        (
-            "`sim_history`",
-            lambda: fb.sim_history(tree, Q),
-            [data, "sim.history(tree, Q, message = FALSE)", Q_IN_R],
-        ),
-    ]:
-        yield Row(f"{work}, 100 tips", quick(ours), "ape" if "`ace`" in work else "phytools", in_r(*theirs))
-    text = fb.write_simmap(maps)
-    polymorphic = trait.replace({"s3": "s1+s2"})
     for work, ours in {
-        "`write_simmap`, 20 maps": lambda: fb.write_simmap(maps),
-        "`read_simmap`, 20 maps": lambda: fb.read_simmap(text=text),
-        '`make_simmap`, 100 maps, `Q="mcmc"`': lambda: fb.make_simmap(*data, nsim=100, Q="mcmc"),
-        "`make_simmap`, 10 maps on each of 20 trees": lambda: fb.make_simmap([tree] * 20, trait, nsim=10),
-        "`countSimmap` and `getStates`, 20 maps": lambda: (fb.countSimmap(maps), fb.getStates(maps)),
-        "`ancr`, joint": lambda: fb.ancr(fit, "joint"),
-        "`rerootingMethod`": lambda: fb.rerootingMethod(*data),
-        "`fitpolyMk`": lambda: fb.fitpolyMk(tree, polymorphic),
-        "`sim_Mk`, `rTraitDisc`, `to_matrix`": lambda: (
-            fb.sim_Mk(tree, Q),
-            fb.rTraitDisc(tree),
-            fb.to_matrix(trait),
-        ),
-        "`parameter_recovery`, 100 fits": lambda: fb.parameter_recovery(tree, Q, nsim=20),
+        '100 maps, `Q="mcmc"`': lambda: fb.make_simmap(*data, nsim=100, Q="mcmc"),
+        "10 maps on each of 20 trees": lambda: fb.make_simmap([tree] * 20, trait, nsim=10),
     }.items():
-        yield Row(f"{work}, 100 tips", quick(ours))
+        yield Row(f"`make_simmap`, {work}, 100 tips", best_time(ours, 0.2))
 
 
 def saved(ax):
@@ -196,7 +150,7 @@ def command(n):
 
 def rows():
     yield from targets()
-    yield from beside_r()
+    yield from small_jobs()
     for work, setup, code in LARGE:
         seconds, peak = in_fresh_python(code, f"{IN_PYTHON}\n{setup}")
         yield Row(work, seconds, megabytes=peak)

@@ -1,6 +1,5 @@
 """The threshold model and Brownian motion."""
 
-import io
 import tempfile
 from pathlib import Path
 
@@ -52,7 +51,7 @@ def effective_samples():
 
 def rows():
     small = fb.pbtree(n=30, rng=1)
-    fit = fb.ancThresh(small, in_thirds(small), 1000, rng=1)  # compiles
+    fb.ancThresh(small, in_thirds(small), 1000, rng=1)  # compiles
     yield effective_samples()
     yield Row(
         "ancThresh, 30 tips, defaults", best_time(lambda: fb.ancThresh(small, in_thirds(small), rng=1), 0.3)
@@ -74,20 +73,6 @@ def rows():
     )
     seconds, megabytes = in_fresh_python("fb.ancThresh(tree, x, 2000, rng=1)", setup)
     yield Row("ancThresh, 10,000 tips, BM, 2,000 generations", seconds, megabytes=megabytes)
-    yield Row(
-        "plot_threshold, 30 tips, saved", best_time(lambda: fit.plot()[0].figure.savefig(io.BytesIO()), 0.3)
-    )
-
-    for name, n_tips, call, ours in [
-        ("fastAnc", 30, "fastAnc(tree, x, CI = TRUE)", lambda tree, x: fb.fastAnc(tree, x, CI=True)),
-        ("fastAnc", 1000, "fastAnc(tree, x, CI = TRUE)", lambda tree, x: fb.fastAnc(tree, x, CI=True)),
-        ("fastBM", 30, "fastBM(tree)", lambda tree, x: fb.fastBM(tree)),
-        ("fastBM", 10_000, "fastBM(tree)", lambda tree, x: fb.fastBM(tree)),
-    ]:
-        tree = fb.pbtree(n=n_tips, rng=1)
-        x = fb.fastBM(tree, rng=1)
-        peer, _ = time_in_r(["phytools"], READ, call, files=files(tree, x), budget=0.3)
-        yield Row(f"{name}, {n_tips:,} tips", best_time(lambda: ours(tree, x), 0.2), "phytools", peer)  # noqa: B023
     setup = (
         "import forebear as fb; tree = fb.rcoal(10**6, rng=1); fb.fastAnc(few := fb.rtree(5), fb.fastBM(few))"
     )

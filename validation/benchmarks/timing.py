@@ -29,13 +29,19 @@ class Row:
         return None if self.peer_seconds is None else self.peer_seconds / self.seconds
 
 
-def best_time(call, budget=1.0):
+def figure(number, unit=""):
+    return "" if number is None else f"{float(f'{number:.3g}'):,g}{unit}"
+
+
+def best_time(call, budget=1.0, prepare=None):
     """The least wall time of a call, repeated for about ``budget`` seconds.
 
-    Warm up on a small input first if a single call would use the whole budget compiling.
+    Warm up on a small input first if a single call would use the whole budget compiling. ``prepare`` gives
+    the call afresh each time, off the clock.
     """
-    times = []
-    while sum(times) < budget or (len(times) < 2 and times[0] < 10 * budget):
+    times, end = [], time.perf_counter() + budget
+    while not times or time.perf_counter() < end or (len(times) < 2 and times[0] < 10 * budget):
+        call = prepare() if prepare else call
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
