@@ -12,10 +12,10 @@ from forebear.errors import ForebearError
 from forebear.markov import Model
 from forebear.markov._matrices import with_diagonal
 from forebear.markov._one_trait import code_trait, labelled_index
-from forebear.markov._reconstruct import ancestor_index
 from forebear.threshold._ancestors import BrownianAncestors
 from forebear.traits import CodedTips
 from forebear.tree import Tree
+from forebear.tree._labels import ancestor_index
 from rcompat._mk import estimate_as_saved, rates_by_index, read_index, read_tips, write_tips
 from rcompat._trees import read_phylo, write_phylo
 from rcompat._value import RValue, matrix, numbers, record

@@ -15,10 +15,10 @@ from forebear.errors import ForebearError, check_choice, listing
 from forebear.markov import Estimate
 from forebear.markov._one_trait import as_series, code_trait, fit_trait, is_prior_table, labelled_index
 from forebear.markov._profile import rate_table
-from forebear.markov._reconstruct import ancestor_index
 from forebear.traits._matching import left_over, near_spellings
 from forebear.tree import Tree
 from forebear.tree._branches import check_tree, checked_lengths
+from forebear.tree._labels import ancestor_index
 from forebear.tree._names import find_names, name_key
 
 TYPES = ("continuous", "discrete")

@@ -14,8 +14,8 @@ from forebear.mapping import MultiSimmap, as_maps, draw_maps, list_changes, simu
 from forebear.mapping._events import changes_by_map, transition_statistics
 from forebear.markov import Chain, check_rate_matrix, model_of_rates, root_weights
 from forebear.markov._chain import state_names
-from forebear.markov._reconstruct import ancestor_index
 from forebear.tree import Tree, node_index
+from forebear.tree._labels import ancestor_index
 
 
 @dataclass(frozen=True, eq=False)

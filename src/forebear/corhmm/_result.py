@@ -15,8 +15,9 @@ from forebear.errors import listing
 from forebear.exact._shares import percents
 from forebear.markov import Estimate, Model, stationary_distribution
 from forebear.markov._profile import is_quick_to_profile, rate_table
-from forebear.markov._reconstruct import ancestor_index, clade_likelihoods, entropy_bits
+from forebear.markov._reconstruct import clade_likelihoods, entropy_bits
 from forebear.tree import Tree
+from forebear.tree._labels import ancestor_index
 
 
 def labelled(matrix: np.ndarray, names: tuple[str, ...]) -> pd.DataFrame:

@@ -17,8 +17,8 @@ from forebear.exact._mixture import Mixture, as_mixture
 from forebear.exact._top import rank_histories
 from forebear.exact._words import Clades, mask_names, mask_words, state_mask
 from forebear.markov import Chain
-from forebear.markov._reconstruct import ancestor_index
 from forebear.tree import Tree, node_index
+from forebear.tree._labels import ancestor_index
 
 
 @dataclass(frozen=True, eq=False, repr=False)

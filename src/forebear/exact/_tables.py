@@ -7,7 +7,7 @@ import pandas as pd
 
 from forebear._limits import MAX_STATES
 from forebear.errors import ForebearError, listing
-from forebear.markov._reconstruct import ancestor_index
+from forebear.tree._labels import ancestor_index
 from forebear.tree._tree import Tree
 
 

@@ -27,8 +27,8 @@ from forebear.histories._sample import HistorySample, draw_sample
 from forebear.histories._states import state_counts
 from forebear.histories._trees import posterior_of
 from forebear.markov import Chain, Estimate
-from forebear.markov._reconstruct import ancestor_index
 from forebear.tree import Tree
+from forebear.tree._labels import ancestor_index
 
 _N_KEY_NODES = 2
 _LEAST_CONTRAST = 0.05  # by which a key ancestor's state is commoner in its axis than outside

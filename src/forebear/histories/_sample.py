@@ -18,8 +18,8 @@ from forebear.exact._tables import folded, state_table
 from forebear.histories._events import gains_and_losses
 from forebear.histories._scores import best_history, score
 from forebear.histories._trees import clade_support, posterior_of, tree_weights
-from forebear.markov._reconstruct import ancestor_index
 from forebear.tree import Tree
+from forebear.tree._labels import ancestor_index
 
 _CELLS_AT_ONCE = 20_000_000
 

@@ -12,9 +12,9 @@ from forebear._display import Sections
 from forebear.errors import counted, listing
 from forebear.mapping._maps import Maps, MultiSimmap, Simmap, as_maps, plain_tree
 from forebear.mapping._tally import change_counts, dwell_times, node_frequencies
-from forebear.markov._reconstruct import ancestor_index
 from forebear.tree import Tree
 from forebear.tree._branches import check_tree
+from forebear.tree._labels import ancestor_index
 
 
 def map_numbers(n: int) -> pd.Index:

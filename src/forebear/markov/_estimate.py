@@ -13,6 +13,7 @@ from forebear.errors import ForebearError, listing, warn
 from forebear.markov._chain import IMPOSSIBLE, Chain
 from forebear.markov._climb import Box, Objective
 from forebear.markov._model import Model
+from forebear.tree._branches import highest_at_distance_zero
 from forebear.tree._unrooted import warn_if_unrooted
 
 Z_95 = 1.959963984540054
@@ -184,13 +185,7 @@ def _clashes_at_distance_zero(model: Model) -> list[str]:
     tree = model.given_tree
     if tree is None or tree is model.tree:
         return []
-    # Each node's highest ancestor at no distance, by repeated doubling.
-    anchor = np.where(
-        tree._length <= 1e-12 * tree._length.mean(), tree._layout.parent, np.arange(len(tree._length))
-    )
-    anchor[tree.Ntip] = tree.Ntip
-    while (anchor != (higher := anchor[anchor])).any():
-        anchor = higher
+    anchor = highest_at_distance_zero(tree, 1e-12 * tree._length.mean())
     excluded = np.zeros((len(anchor), len(model.tips.states)), bool)
     np.logical_or.at(excluded, anchor[: tree.Ntip], model.tips.likelihood == 0)
     clashing = excluded[anchor[: tree.Ntip]].all(axis=1) & (model.tips.likelihood == 0).any(axis=1)

@@ -1,16 +1,10 @@
-"""Labelled tables of ancestral states, at the nodes and along the branches."""
+"""Ancestral states, at the nodes and along the branches."""
 
 import numpy as np
-import pandas as pd
 
 from forebear.errors import ForebearError
 from forebear.markov._chain import Chain
 from forebear.markov._series import transition_matrices
-from forebear.tree import Tree
-
-
-def ancestor_index(tree: Tree) -> pd.Index:
-    return pd.RangeIndex(tree.Ntip + 1, tree.Ntip + tree.Nnode + 1, name="node")
 
 
 def clade_likelihoods(chain: Chain) -> np.ndarray:

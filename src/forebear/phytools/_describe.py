@@ -14,8 +14,8 @@ from forebear.mapping._density import state_density
 from forebear.mapping._maps import Maps, MultiSimmap
 from forebear.mapping._summary import ancestors_then_tips, count_table, map_numbers
 from forebear.mapping._tally import states_at_nodes
-from forebear.markov._reconstruct import ancestor_index
 from forebear.tree import Tree
+from forebear.tree._labels import ancestor_index
 
 
 def describe_simmap(

@@ -13,9 +13,9 @@ from forebear._display import Sections
 from forebear.markov import Estimate
 from forebear.markov._one_trait import ROOT_PRIORS, as_series, code_trait, fit_trait, labelled_index
 from forebear.markov._polymorphism import code_polymorphic, polymorphic_index
-from forebear.markov._reconstruct import ancestor_index
 from forebear.traits import code_vector
 from forebear.tree import Tree
+from forebear.tree._labels import ancestor_index
 
 
 @dataclass(frozen=True, eq=False, repr=False)

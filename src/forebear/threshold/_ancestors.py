@@ -11,11 +11,12 @@ from forebear._display import Sections
 from forebear._kernel import kernel
 from forebear._limits import check_number
 from forebear.errors import ForebearError, check_choice
-from forebear.threshold._labels import ancestor_numbers, warn_of_clashes
+from forebear.threshold._labels import warn_of_clashes
 from forebear.traits import match_rows
 from forebear.traits._cells import is_unknown
 from forebear.tree import Tree, node_index
 from forebear.tree._branches import check_tree, lift_zero_branches
+from forebear.tree._labels import ancestor_index
 
 NORMAL_95 = 1.959963984540054
 
@@ -91,7 +92,7 @@ def fastAnc(
     if not isinstance(anc_states, Mapping | pd.Series | None):
         raise ForebearError("anc_states must be a dict or Series of values by node.")
     passes = _reconstruct(tree, x, {} if anc_states is None else anc_states)
-    ace = pd.Series(passes.mean, index=ancestor_numbers(tree), name="ace")
+    ace = pd.Series(passes.mean, index=ancestor_index(tree), name="ace")
     if not vars and not CI:
         return ace
     variance = passes.variance * passes.squares / (passes.n - 1)
@@ -127,7 +128,7 @@ def brownian_ancestors(tree: Tree, x: Any, method: str = "REML", CI: bool = True
     """
     check_choice("method", method, ("REML", "ML", "pic"))
     passes = _reconstruct(tree, x, {})
-    ace = pd.Series(passes.clade_mean if method == "pic" else passes.mean, ancestor_numbers(tree), name="ace")
+    ace = pd.Series(passes.clade_mean if method == "pic" else passes.mean, ancestor_index(tree), name="ace")
     if method == "pic":
         intervals = _intervals(ace, passes.contrast_variance, NORMAL_95) if CI else None
         return BrownianAncestors(ace, method, CI95=intervals)

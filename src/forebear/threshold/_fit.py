@@ -9,7 +9,7 @@ import pandas as pd
 from forebear._limits import check_count, check_memory, check_number
 from forebear._work import Seed, as_generator, progress_bar, run_tasks, workers
 from forebear.errors import ForebearError, check_choice, listing, warn
-from forebear.threshold._labels import ancestor_numbers, node_names, warn_of_clashes
+from forebear.threshold._labels import node_names, warn_of_clashes
 from forebear.threshold._mixing import mixing
 from forebear.threshold._problem import BM, LAMBDA, OU, Problem, State, pose, starting_point
 from forebear.threshold._result import ThresholdFit
@@ -18,6 +18,7 @@ from forebear.traits import code_vector
 from forebear.traits._coding import _code_priors
 from forebear.tree import Tree, node_index
 from forebear.tree._branches import check_tree, lift_zero_branches
+from forebear.tree._labels import ancestor_index
 from forebear.tree._unrooted import warn_if_unrooted
 
 MODELS = {"BM": BM, "OU": OU, "lambda": LAMBDA}
@@ -218,7 +219,7 @@ def _labelled(
     trace: np.ndarray,
 ) -> ThresholdFit:
     n_real, n_tips, k = len(weight), tree.Ntip, len(states)
-    ancestors, names, tips = ancestor_numbers(tree), node_names(tree), pd.Index(tree.tip_label)
+    ancestors, names, tips = ancestor_index(tree), node_names(tree), pd.Index(tree.tip_label)
     shape = [SHAPES[model]] if model in SHAPES else []
 
     judged = np.r_[n_real + 1 : n_real + k - 1, n_real + k : n_real + k + len(shape), -1, :n_real]

@@ -5,26 +5,20 @@ import pandas as pd
 
 from forebear.errors import listing, warn
 from forebear.tree import Tree
-
-
-def ancestor_numbers(tree: Tree) -> pd.Index:
-    """ape's numbers for the ancestors."""
-    return pd.RangeIndex(tree.Ntip + 1, len(tree.edge) + 2, name="node")
+from forebear.tree._branches import highest_at_distance_zero
+from forebear.tree._labels import ancestor_index
 
 
 def node_names(tree: Tree) -> pd.Index:
     """The tips by name and then the ancestors by number, as phytools lists them."""
-    return pd.Index([*tree.tip_label, *ancestor_numbers(tree)], dtype=object)
+    return pd.Index([*tree.tip_label, *ancestor_index(tree)], dtype=object)
 
 
 def warn_of_clashes(tree: Tree, lowest: np.ndarray, highest: np.ndarray, effect: str) -> None:
     """Name the tips at distance zero from each other whose ranges of values have nothing in common."""
-    top = np.where(tree._length == 0, tree._layout.parent, np.arange(len(tree._length)))
-    top[tree.Ntip] = tree.Ntip
-    if (top[: tree.Ntip] < tree.Ntip).all():
+    if tree._length[: tree.Ntip].all():
         return
-    while ((higher := top[top]) != top).any():
-        top = higher
+    top = highest_at_distance_zero(tree)
     group = top[: tree.Ntip]
     floor, ceiling = np.full(len(top), -np.inf), np.full(len(top), np.inf)
     np.fmax.at(floor, group, lowest)

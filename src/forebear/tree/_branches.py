@@ -71,3 +71,12 @@ def lift_zero_branches(tree: Tree) -> Tree:
     if lengths.min() > np.finfo(float).eps * min(1.0, mean):
         return tree
     return tree.replace(edge_length=lengths + LIFT * min(1.0, 100 * mean))
+
+
+def highest_at_distance_zero(tree: Tree, negligible: float = 0.0) -> np.ndarray:
+    """For each node, its highest ancestor at no distance, or else itself. Each round doubles the climb."""
+    top = np.where(tree._length <= negligible, tree._layout.parent, np.arange(len(tree._length)))
+    top[tree.Ntip] = tree.Ntip
+    while ((higher := top[top]) != top).any():
+        top = higher
+    return top
