@@ -1,6 +1,7 @@
 """Reading text, and writing files and folders whole or not at all."""
 
 import gzip
+import hashlib
 import io
 import math
 import os
@@ -97,6 +98,12 @@ def decode(raw: bytes, file: File) -> str:
 def read_text(file: File) -> str:
     """The text of a file, gzipped or not."""
     return decode(read_bytes(file), file)
+
+
+def digest(file: Path) -> str:
+    """A file's SHA-256, by which a later run can tell that it was not edited."""
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def keep_aside(file: Path, why: str) -> None:

@@ -162,6 +162,9 @@ def test_only_earlier_results_are_written_over(figure, capsys):
         assert file.with_stem(f"{file.stem}.kept1").read_bytes() == mine[file]
     files = set(contents())
     assert run(f"{line} --preprocess") == 0 and set(contents()) == files
+    Path("n.csv").write_text(edited := Path("n.csv").read_text() + "a note\n")
+    assert run(line) == 0 and set(contents()) == {*files, Path("n.kept2.csv")}
+    assert Path("n.kept2.csv").read_text() == edited
 
 
 def test_the_dating_of_another_chromosome_is_kept():
@@ -170,7 +173,7 @@ def test_the_dating_of_another_chromosome_is_kept():
     assert run(USUAL) == 0 and Path("out.kept1.trees").read_bytes() == other
 
 
-@pytest.mark.parametrize("rate", ["1.29e8", "1.29e-18"])
+@pytest.mark.parametrize("rate", ["1.29e8", "1.29", "1.29e-18"])
 def test_ages_beyond_belief_are_queried(rate, capsys):
     assert run(f"in.trees out.trees -m {rate}") == 0
     assert "Check mutation_rate" in capsys.readouterr().err

@@ -6,14 +6,20 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from forebear._files import keep_aside, staged_file
+from forebear._files import digest, keep_aside, staged_file
 from forebear.cli._options import whole_number
 from forebear.dating import Fit, date, estimation_methods, mutation_ages, node_ages, preprocess_ts
-from forebear.dating._genome_files import is_dating_of, read_mask, read_rate_map, read_trees, write_trees
+from forebear.dating._genome_files import (
+    earlier_digests,
+    read_mask,
+    read_rate_map,
+    read_trees,
+    with_digests,
+    write_trees,
+)
 from forebear.errors import ForebearError
 
 _FIGURE_FORMATS = (".svg", ".pdf", ".png")
-_CREATOR = "forebear date"
 _GAMMA_OPTIONS = ("rescaling_intervals", "max_iterations")
 
 
@@ -51,11 +57,10 @@ def run(args: argparse.Namespace) -> None:
         scratch = {name: stack.enter_context(staged_file(file)) for name, file in outputs.items()}
         ts = preprocess_ts(ts) if args.preprocess else ts
         dated, fit = date(ts, mutation_rate=rate, mask=mask, return_fit=True, **options)
-        write_trees(dated, scratch["output"], args.output)
         _write_extras(fit, scratch)
-        for name, file in outputs.items():
-            if not _replaceable(name, old := Path(_real(file)), scratch[name], fit):
-                keep_aside(old, "is not an earlier result of this command")
+        extras = {name: digest(file) for name, file in scratch.items() if name != "output"}
+        write_trees(with_digests(dated, extras), scratch["output"], args.output)
+        _keep_others({name: Path(_real(file)) for name, file in outputs.items()}, fit, extras)
     print(fit, *(f"Wrote {file}" for file in outputs.values()), sep="\n")
 
 
@@ -105,16 +110,15 @@ def _real(file: str) -> str:
     return os.path.realpath(os.path.expanduser(file))
 
 
-def _replaceable(name: str, old: Path, new: Path, fit: Fit) -> bool:
-    """Whether an output's place is empty, or holds an earlier result of the same kind."""
-    if not old.exists() or not old.stat().st_size:
-        return True
-    if name == "output":
-        return is_dating_of(old, fit.tree_sequence)
-    if name == "figure":
-        return _CREATOR.encode() in old.read_bytes()
-    with old.open("rb") as earlier, new.open("rb") as table:
-        return earlier.readline() == table.readline()
+def _keep_others(places: dict[str, Path], fit: Fit, extras: dict[str, str]) -> None:
+    """Rename what is in the outputs' places, but for an earlier dating of these variants and its unedited extras."""
+    earlier = earlier_digests(places["output"], fit.tree_sequence)
+    known = {*extras.values(), *(earlier or {}).values()}
+    for name, file in places.items():
+        if file.exists() and file.stat().st_size:
+            ours = earlier is not None if name == "output" else digest(file) in known
+            if not ours:
+                keep_aside(file, "is not as an earlier dating of these variants left it")
 
 
 def _write_extras(fit: Fit, scratch: dict[str, Path]) -> None:
@@ -126,4 +130,4 @@ def _write_extras(fit: Fit, scratch: dict[str, Path]) -> None:
 
         with off_screen():
             figure: Any = plot_node_ages(fit).figure
-        figure.savefig(scratch["figure"], dpi=200, metadata={"Creator": _CREATOR})
+        figure.savefig(scratch["figure"], dpi=200)

@@ -1,5 +1,6 @@
 """The files of the date command: tree sequences, BED masks and bedGraph rate maps."""
 
+import json
 import math
 import os
 from pathlib import Path
@@ -35,15 +36,28 @@ def write_trees(ts: tskit.TreeSequence, scratch: Path, name: str) -> None:
         raise ForebearError(f"Cannot write all of {name}. Check that its disk has room.") from None
 
 
-def is_dating_of(file: Path, ts: tskit.TreeSequence) -> bool:
-    """Whether forebear wrote this file last, and it has the same variants as ``ts``."""
+def with_digests(dated: tskit.TreeSequence, digests: dict[str, str]) -> tskit.TreeSequence:
+    """The tree sequence, whose provenance now records the files that are written beside it."""
+    if not digests:
+        return dated
+    tables = dated.dump_tables()
+    last = tables.provenances[-1]
+    tables.provenances[-1] = last.replace(record=json.dumps(json.loads(last.record) | {"sha256": digests}))
+    return tables.tree_sequence()
+
+
+def earlier_digests(file: Path, dated: tskit.TreeSequence) -> dict[str, str] | None:
+    """What `with_digests` recorded; None unless forebear wrote the file last, for the same variants."""
     try:
         old = read_trees(str(file))
     except ForebearError:
-        return False
-    ours = old.num_provenances > 0 and '"name": "forebear"' in old.provenance(-1).record
+        return None
+    record = old.provenance(-1).record if old.num_provenances else ""
+    alike = old.num_samples == dated.num_samples and np.array_equal(old.sites_position, dated.sites_position)
     return (
-        ours and old.num_samples == ts.num_samples and np.array_equal(old.sites_position, ts.sites_position)
+        json.loads(record).get("sha256", {})
+        if alike and '"software": {"name": "forebear"' in record
+        else None
     )
 
 

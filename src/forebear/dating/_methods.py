@@ -297,7 +297,7 @@ class _Call:
         """The dated tree sequence, and the input's id for each of its mutations."""
         age = constrain(self.ts, nodes[0], self.least, self.rounds)
         oldest = age[is_dated(self.ts)].max(initial=0)
-        if self.time_units == "generations" and oldest and not 1e-3 < oldest < 1e13:
+        if self.time_units == "generations" and oldest and not 0.1 < oldest < 1e13:
             warn(
                 f"The oldest ancestor comes out {oldest:.2g} generations old. Check mutation_rate, which is per "
                 "unit of genome per generation, such as 1.29e-8; or name its unit of time with time_units."

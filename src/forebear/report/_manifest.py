@@ -1,18 +1,12 @@
 """The record of which files in a folder are ours, so that a later run replaces those and no others."""
 
-import hashlib
 import json
 from pathlib import Path
 
-from forebear._files import keep_aside
+from forebear._files import digest, keep_aside
 from forebear.errors import ForebearError
 
 MANIFEST = ".forebear.json"
-
-
-def _digest(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def our_files(folder: Path) -> dict[str, dict[str, str]]:
@@ -22,7 +16,7 @@ def our_files(folder: Path) -> dict[str, dict[str, str]]:
         return {
             file.name: listed[file.name]
             for file in folder.iterdir()
-            if file.name in listed and file.is_file() and _digest(file) == listed[file.name]["sha256"]
+            if file.name in listed and file.is_file() and digest(file) == listed[file.name]["sha256"]
         }
     except (OSError, ValueError, KeyError, TypeError):
         return {}
@@ -45,7 +39,7 @@ def prepare_to_replace(folder: Path, scratch: Path, command: str) -> list[Path]:
     """
     check_same_command(folder, command)
     ours = our_files(folder)
-    new = {file.name: {"command": command, "sha256": _digest(file)} for file in scratch.iterdir()}
+    new = {file.name: {"command": command, "sha256": digest(file)} for file in scratch.iterdir()}
     in_the_way = [folder / name for name in sorted(new.keys() - ours.keys()) if (folder / name).exists()]
     for file in in_the_way:
         if file.is_dir():
@@ -54,6 +48,6 @@ def prepare_to_replace(folder: Path, scratch: Path, command: str) -> list[Path]:
     record = json.dumps({"format_version": 1, "files": new}, indent=1, sort_keys=True)
     (scratch / MANIFEST).write_text(record, encoding="utf-8")
     for file in in_the_way:
-        if _digest(file) != new[file.name]["sha256"]:
+        if digest(file) != new[file.name]["sha256"]:
             keep_aside(file, "is not as forebear left it")
     return [folder / name for name in stale]
