@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
-from forebear import ForebearError
+from forebear import ForebearWarning
 from forebear.plot import axis_colors, state_colors
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
@@ -17,9 +17,9 @@ VISIONS = {
 XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
 
 
-def least_difference(rgba, vision):
+def least_difference(rgba, vision, page=True):
     """The least CIELAB distance among the colours and the page's white. About 2 is just noticeable."""
-    rgb = np.vstack([rgba[:, :3], np.ones(3)])
+    rgb = np.vstack([rgba[:, :3], *[np.ones(3)] * page])
     linear = np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
     xyz = (linear @ np.transpose(vision)).clip(0, 1) @ XYZ.T / XYZ.sum(axis=1)
     x, y, z = np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 16 / 116).T
@@ -38,6 +38,16 @@ def test_each_of_many_states_has_its_own_colour():
     assert len(np.unique(state_colors(200), axis=0)) == 200
 
 
-def test_colours_by_name_must_cover_the_states():
-    with pytest.raises(ForebearError, match="no colour for 'dry'"):
-        state_colors(["wet", "dry"], {"wet": "blue"})
+@pytest.mark.parametrize("taken", ["#0072B2", "dodgerblue3", "orange", "seagreen", "grey70"])
+def test_states_without_a_colour_avoid_those_given(taken):
+    colors = state_colors(list("abcde"), {"e": taken})
+    assert (colors[4] == state_colors(1, [taken])).all()
+    assert (colors != state_colors(5)).any(axis=1).sum() <= 3
+    for vision in VISIONS.values():
+        assert least_difference(colors, vision, page=False) > 14
+
+
+def test_a_misspelt_state_is_named_and_the_rest_keep_their_colours():
+    with pytest.warns(ForebearWarning, match="names 'dyr'"):
+        colors = state_colors(["wet", "dry"], {"wet": "black", "dyr": "red"})
+    assert colors.tolist() == [[0, 0, 0, 1], state_colors(2)[1].tolist()]

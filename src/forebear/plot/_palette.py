@@ -11,6 +11,7 @@ from matplotlib import colormaps
 from matplotlib.colors import is_color_like, to_rgba, to_rgba_array
 
 from forebear.errors import ForebearError, counted, listing, warn
+from forebear.plot._contrast import contrast, first_clear
 from forebear.plot._x11 import R_COLORS
 
 INK = "#333333"
@@ -27,6 +28,7 @@ _STATES = """
 """.split()  # noqa: SIM905
 # Paul Tol's muted colours, so that a group of histories is not mistaken for a state.
 _AXES = ["#332288", "#CC6677", "#44AA99", "#882255", "#999933", "#117733", "#AA4499", "#88CCEE", "#DDCC77"]
+_APART = 0.75  # the least contrast among the first twelve states
 _R_GREY = re.compile(r"gr[ae]y(\d\d?|100)")
 
 
@@ -67,26 +69,40 @@ def unknown_color(states: Sequence[object], given: Any) -> Any:
     return tuple(as_colors([given["unknown"]])[0]) if named else UNKNOWN
 
 
+def _filled(usual: np.ndarray, named: np.ndarray, chosen: np.ndarray, spare: list[str]) -> np.ndarray:
+    """The ``chosen`` colours where ``named``; elsewhere the usual ones, or others where those look chosen."""
+    colors = usual.copy()
+    colors[named] = chosen
+    if named.all():
+        return colors
+    settled = named | (contrast(usual, colors[(colors != usual).any(axis=1)]) >= _APART)
+    candidates = np.vstack([to_rgba_array(spare), usual])
+    for place in np.flatnonzero(~settled):
+        colors[place] = candidates[first_clear(contrast(candidates, colors[settled]))]
+        settled[place] = True
+    return colors
+
+
 def _palette(
     names: Sequence[object] | int, given: Any, default: list[str], what: str, name: str = "colors"
 ) -> np.ndarray:
     keys = [str(key) for key in (range(1, int(names) + 1) if isinstance(names, Integral) else names)]  # type: ignore[union-attr]
+    fits = len(keys) <= len(default)
+    usual = to_rgba_array(
+        default[: len(keys)] if fits else colormaps["viridis"](np.linspace(0, 1, len(keys)))
+    )
     if given is None:
-        fits = len(keys) <= len(default)
-        return to_rgba_array(
-            default[: len(keys)] if fits else colormaps["viridis"](np.linspace(0, 1, len(keys)))
-        )
+        return usual
     if isinstance(given, Mapping) or (
         isinstance(given, pd.Series) and not isinstance(given.index, pd.RangeIndex)
     ):
         by_name = {str(key): color for key, color in given.items()}
-        if missing := [key for key in keys if key not in by_name]:
-            raise ForebearError(
-                f"There is no colour for {listing(missing)}. Give one for each of the {what}."
-            )
         if stray := [key for key in by_name if key not in keys and key != "unknown"]:
-            warn(f"{name} names {listing(stray)}, but the {what} here are {listing(keys)}.")
-        given = [by_name[key] for key in keys]
+            warn(f"{name} names {listing(stray)}, but the {what} here are {listing(keys, 12)}.")
+        named = np.array([key in by_name for key in keys], bool)
+        return _filled(
+            usual, named, as_colors([by_name[key] for key in keys if key in by_name], name), default
+        )
     colors = as_colors(given, name)
     if len(colors) < len(keys):
         raise ForebearError(
@@ -98,7 +114,8 @@ def _palette(
 def state_colors(states: Sequence[object] | int, given: Any = None, name: str = "colors") -> np.ndarray:
     """(states, 4) RGBA: those ``given`` in order or by name, or else a colour-blind-safe palette.
 
-    The palette has 40 colours; more states get shades of viridis.
+    The palette has 40 colours; more states get shades of viridis. A state that a dict leaves out keeps its
+    usual colour, unless that is close to one given.
 
     Examples
     --------

@@ -47,7 +47,7 @@ def save_axes(
     figure_width
         The width of every figure, in inches. Text keeps its size.
     colors
-        A dict by state. States that are left out keep their usual colours.
+        A dict by state. States that are left out get colours unlike those given.
     title
         The report's heading.
 

@@ -40,13 +40,11 @@ class FigureStyle:
         """Warn of colours for states that the run does not have."""
         known = list(dict.fromkeys(states))
         if stray := [str(name) for name in self.colors if str(name) not in (*known, "unknown")]:
-            warn(f"A colour was given for {listing(stray)}, but the states are {listing(known)}.")
+            warn(f"A colour was given for {listing(stray)}, but the states are {listing(known, 12)}.")
 
     def colors_of(self, states: Sequence[str]) -> dict[str, Any]:
-        """A colour for each state: the one chosen, or else its usual one."""
+        """A colour for each state: the one chosen, or else one that is unlike those."""
         from forebear.plot import state_colors
 
-        usual = dict(zip(states, map(tuple, state_colors(states))))
-        return usual | {
-            str(name): one for name, one in self.colors.items() if str(name) in (*usual, "unknown")
-        }
+        chosen = {str(name): one for name, one in self.colors.items() if str(name) in (*states, "unknown")}
+        return dict(zip(states, map(tuple, state_colors(states, chosen)))) | chosen
