@@ -1,14 +1,18 @@
 """The figures of maps, read back from what they draw."""
 
+import pickle
+
 import numpy as np
 import pytest
 from matplotlib import pyplot
+from matplotlib.colors import to_rgba_array
 
 import forebear as fb
 from forebear.plot import state_colors
 from tests.mapping.expectations import RATES, TRAIT, TREE
 from tests.plot.conftest import close_figures  # noqa: F401 (a fixture)
 from tests.plot.reading import AWKWARD_LABELS, pies, segments, shown_texts
+from tests.plot.test_palette import VISIONS, least_difference
 from tests.trees import AWKWARD
 
 pytestmark = pytest.mark.filterwarnings("ignore::forebear.ForebearWarning")
@@ -50,7 +54,7 @@ def test_several_maps_get_a_panel_each_and_hundreds_are_refused():
     for bad, options, words in (
         (maps, {}, r"maps\[0\]"),
         (TREE, {}, "stochastic map"),
-        (maps[0], {"colors": {"a": "red"}}, "no colour for 'b', 'c'"),
+        (maps[0], {"colors": ["red"]}, "1 colour for 3 states"),
         (maps[0], {"ftype": "bold"}, "ftype"),
         (maps[0], {"lwd": -1}, "lwd"),
     ):
@@ -63,6 +67,55 @@ def test_the_density_runs_between_its_two_colours():
     fb.densityMap(maps, 2, colors=["red", "lime", "blue"], scale_bar=False)
     lines = sorted((start, color) for color, start, _ in branch_lines(pyplot.gcf().axes[0], "phylogram"))
     assert lines == [(0, "#ff0000"), (0, "#ff0000"), (0.5, "#0000ff"), (0.5, "#00ff00")]
+
+
+NONE_HALF_ALL = "(A:{a,1},B:{b,0.5:a,0.5},C:{b,1}); (A:{a,1},B:{a,1},C:{b,1});"
+
+
+@pytest.mark.parametrize("by_state", [True, False])
+@pytest.mark.parametrize(
+    "ends", ["grey70 firebrick", "black grey80", "gold grey70", "skyblue pink", "navy blue", "red green3"]
+)
+def test_an_even_chance_looks_like_neither_certainty(ends, by_state):
+    colors = dict(zip("ab", ends.split())) if by_state else ends.split()
+    density = fb.densityMap(fb.read_simmap(text=NONE_HALF_ALL), 2, plot=False)
+    drawn = {
+        key[1]: color for key, (color, _) in segments(density.plot(colors=colors)).items() if key[2] == 1
+    }
+    for vision in VISIONS.values():
+        for end in (drawn[1], drawn[3]):
+            assert least_difference(to_rgba_array([end, drawn[2]]), vision, page=False) > 16
+
+
+def test_ends_that_look_alike_get_a_warning():
+    with pytest.warns(fb.ForebearWarning, match="hard to tell apart"):
+        fb.densityMap(fb.read_simmap(text=NONE_HALF_ALL), colors=["grey70", "grey75"])
+
+
+def test_white_branches_of_a_density_are_edged():
+    ax = fb.densityMap(fb.read_simmap(text=NONE_HALF_ALL), plot=False).plot(colors=["white", "red"], lwd=2)
+    assert any(one.get_linewidths()[0] > 2 and one.get_colors()[0, 0] < 0.7 for one in ax.collections)
+
+
+def test_a_density_that_was_drawn_has_its_figure():
+    maps = fb.read_simmap(text=NONE_HALF_ALL)
+    density = fb.densityMap(maps)
+    assert density.figure is pyplot.gcf() and b"matplotlib" not in pickle.dumps(density)
+    with pytest.raises(AttributeError, match=r"plot\(\).figure"):
+        _ = fb.densityMap(maps, plot=False).figure
+
+
+@pytest.mark.parametrize("clade", [7, [1, 2]])
+def test_a_numbered_clade_is_that_of_the_first_tree(clade):
+    texts = "((a:1,b:1):1,(c:1,(d:1,e:1):1):1);", "((c:1,(d:1,e:1):1):1,(b:1,a:1):1);"
+    trees = [fb.read_tree(text=text) for text in texts]
+    maps = [fb.sim_history(tree, RATES, rng=1) for tree in trees]
+    for draw, several in ((fb.plotSimmap, maps), (fb.plot_trees, trees)):
+        panels = draw(several, clade=clade, scale_bar=False)
+        assert [{text.get_text() for text in ax.texts} for ax in panels] == [{"a", "b"}] * 2
+    other = fb.sim_history(fb.read_tree(text="(((a:1,c:1):1,b:1):1,(d:1,e:1):1);"), RATES, rng=1)
+    with pytest.warns(fb.ForebearWarning, match="no clade in another"):
+        fb.plotSimmap([maps[0], other], clade=clade)
 
 
 def drawn_pies(ax):

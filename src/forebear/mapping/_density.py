@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,9 @@ from forebear.mapping._maps import MultiSimmap, Simmap
 from forebear.mapping._segments import maps_from_segments
 from forebear.mapping._tally import same_nodes
 from forebear.tree import Tree
+
+# Kept apart from the maps, so that one is pickled and copied without its figure.
+_FIGURES: WeakKeyDictionary[DensityMap, Any] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,7 +53,18 @@ class DensityMap(Sections):
         """Draw the probabilities along the branches, as ``plot_density_map`` does."""
         from forebear.plot import plot_density_map
 
-        return plot_density_map(self, *args, **options)
+        ax = plot_density_map(self, *args, **options)
+        _FIGURES[self] = ax.figure
+        return ax
+
+    @property
+    def figure(self) -> Any:
+        """The figure that `densityMap` or `plot` last drew, to be saved."""
+        if self not in _FIGURES:
+            raise AttributeError(
+                "This density map has no figure, as it has not been drawn. Use .plot().figure."
+            )
+        return _FIGURES[self]
 
     def _sections(self) -> tuple[str, list[tuple[str, pd.DataFrame]]]:
         return (

@@ -21,6 +21,7 @@ from forebear.plot._palette import INK, any_white
 
 FONT_SIZE = 8.0
 PAGE_WIDTH = 7.0  # inches: two columns of a journal
+_PAGE_HEIGHT = 240 / 25.4
 
 _R_PLACES = {
     "topleft": "upper left",
@@ -54,7 +55,8 @@ def as_panels(axes: Iterable[Axes]) -> Panels:
 def off_screen(width: float | None = None) -> Iterator[None]:
     """Keep new figures from pyplot, so that saving a report opens no window and fills no notebook.
 
-    Given a ``width`` in inches, each is laid out for that width, with its text at the usual size.
+    Given a ``width`` in inches, each is laid out for that width, and to fit a page, with its text at the
+    usual size.
     """
     hidden, fixed = _off_screen.set(True), _width.set(width)
     try:
@@ -69,8 +71,13 @@ def fixed_width() -> float | None:
     return _width.get()
 
 
+def most_height() -> float:
+    """The inches that a figure of fixed width may be high: a journal's page, or one in proportion if wider."""
+    return max(_PAGE_HEIGHT, 1.25 * width) if (width := fixed_width()) else np.inf
+
+
 def _new_figure(size: tuple[float, float]) -> Figure:
-    size = fixed_width() or size[0], size[1]
+    size = fixed_width() or size[0], min(size[1], most_height())
     if _off_screen.get():
         return Figure(figsize=size, layout="constrained")
     from matplotlib import pyplot
@@ -116,6 +123,19 @@ def own_grid(
     for spare in panels[n:]:
         spare.set_axis_off()
     return panels[:n]
+
+
+def expect_layout(ax: Axes) -> None:
+    """Give a user's Axes most of the room that a constrained layout will, once it has no ticks."""
+    cell, box = ax.get_subplotspec(), ax.get_position(original=True)
+    page: Any = ax.figure  # a subfigure will do as well
+    waiting = page.figure.get_constrained_layout() and ax.get_in_layout()
+    if waiting and cell and np.allclose(box.bounds, cell.get_position(page).bounds):
+        rows, columns = cell.get_gridspec().get_geometry()
+        whole = cell.get_gridspec()[:rows, :columns].get_position(page)
+        if max(whole.size) < 0.8:  # it still has matplotlib's wide margins
+            ax.set_position(box.expanded(1.22, 1.13))
+            ax.set_in_layout(True)
 
 
 def size_in_points(ax: Axes) -> tuple[float, float]:
@@ -183,7 +203,8 @@ def add_legend(
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": below}
         if ax.get_label() == _OURS:  # figures are sized for a key of one row
             figure = ax.figure.figure
-            figure.set_figheight(figure.get_figheight() + max(rows - 1, 0) * 1.55 * FONT_SIZE / 72)
+            more = (max(rows - 1, 0) + bool(title)) * 1.55 * FONT_SIZE / 72
+            figure.set_figheight(min(figure.get_figheight() + more, most_height()))
         place["ncols"] = -(-len(names) // max(rows, 1)) or 1
     else:
         place = {"loc": _R_PLACES.get(loc, loc), "ncols": 1 + len(names) // 16}

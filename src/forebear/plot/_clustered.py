@@ -88,7 +88,8 @@ def plot_clustered_phylo(
         The histories, and the cluster of each (0 for noise).
     node_states
         State numbers for the dots: one for each ancestor, or for each tip and then each ancestor. By
-        default, the commonest in ``state_df``.
+        default, the likeliest history of the axes, or else the commonest in ``state_df``; the legend's
+        title then says which.
     important_nodes
         For each cluster, in a list or dict, rows of `node_importance_by_cluster`'s table or node
         numbers; or one such table for all clusters.
@@ -113,6 +114,9 @@ def plot_clustered_phylo(
     """
     axes = phy if is_axes(phy) else None
     tree = check_tree(phy if axes is None else axes.tree, "phy")
+    meaning = "the commonest states" if axes is None else "the likeliest history"
+    if legend_title is None and node_states is None:
+        legend_title = f"Ancestors show {meaning}"
     own = axes is not None and state_df is None and cluster_assignments is None
     if axes is not None:
         state_df = axes.sample.state_df if state_df is None else state_df

@@ -15,6 +15,7 @@ from forebear.plot._canvas import (
     PAGE_WIDTH,
     add_legend,
     fixed_width,
+    most_height,
     own_axes,
     size_in_points,
     text_width,
@@ -24,7 +25,7 @@ from forebear.plot._drawing import SURE, TreeDrawing, are_unknown
 from forebear.plot._fonts import as_spelled
 from forebear.plot._framing import MOST_TIPS_IN_A_COLUMN, draw_tree
 from forebear.plot._given import is_axes
-from forebear.plot._marks import LEAST_SLICE, add_dots, add_pies
+from forebear.plot._marks import add_dots, add_pies
 from forebear.plot._options import known_arguments
 from forebear.plot._palette import INK, any_white, axis_colors, state_colors, unknown_color
 from forebear.plot._states import likeliest_states, state_keys, tip_weights, tips_given
@@ -36,7 +37,37 @@ _MOST_IN_A_ROW = 6
 _MOST_ZOOMED = 14  # ancestors, besides those that define the axes
 _LEAST_GAP = 0.25  # between two axes' probabilities of a state, for an ancestor to be zoomed in on
 _NAMES_SHARE = 0.42  # of the width, at most
-_HEADING = 10.0  # points
+_HEADING = 10.0  # points, like the next
+_LEAST_NAME = 3.8
+_KEYED = 0.04  # a thinner slice shows no colour, so its state needs no key
+
+
+def _least_width(titles: Sequence[str]) -> float:
+    """The points that a panel needs for its title, which may be bold."""
+    return 1.12 * text_width(titles, FONT_SIZE) + 3
+
+
+def _name_size(wide: float, high: float, n_rows: int, titles: Sequence[str], n_tips: int, em: float) -> float:
+    """The largest names that fit beside a grid of panels."""
+    room = _NAMES_SHARE * wide
+    if fixed_width():
+        room = min(room, wide - _least_width(titles) * -(-len(titles) // n_rows))
+    return min(FONT_SIZE - 1, 0.95 * (high / n_rows - _HEADING - 16) / n_tips, room / (em or 1))
+
+
+def _count_rows(titles: Sequence[str], n_tips: int, em: float) -> int:
+    """The rows of panels. On a page of fixed width, those that allow the largest names, if any are legible."""
+    n_panels = len(titles)
+    fewest = -(-n_panels // _MOST_IN_A_ROW)
+    if not (inches := fixed_width()):
+        return fewest
+    page = 0.96 * 72 * inches, 0.92 * 72 * most_height()
+    sizes = {
+        rows: min(_name_size(*page, rows, titles, n_tips, em), 6) for rows in range(fewest, n_panels + 1)
+    }
+    if em and max(sizes.values()) >= _LEAST_NAME:
+        return max(sizes, key=sizes.__getitem__)
+    return max(fewest, -(-n_panels // int(page[0] / _least_width(titles))))
 
 
 def _side_by_side(
@@ -49,21 +80,16 @@ def _side_by_side(
 ) -> tuple[Axes, list[TreeDrawing]]:
     """Copies of a tree without branches, inside one Axes. The last of each row bears the tips' names."""
     tips = np.flatnonzero(find_clade(tree, options.get("clade"))[1][: tree.Ntip]).tolist()
-    most = _MOST_IN_A_ROW
-    if inches := fixed_width():  # each panel needs room for its title
-        most = int(np.clip(inches * (1 - _NAMES_SHARE * bool(names)) / 0.95, 1, most))
-    n_rows = -(-len(titles) // most)
+    em = text_width([names[tip] for tip in tips] if names else [], 10) / 10
+    n_rows = _count_rows(titles, len(tips), em)
     n_columns = -(-len(titles) // n_rows)
     height = float(np.clip(0.7 + inches_a_tip * len(tips), 1.6, 9 if names else 7))
-    em = text_width([names[tip] for tip in tips] if names else [], 10) / 10
     width = min(1.9 * n_columns + em * FONT_SIZE / 72, PAGE_WIDTH + 0.7 * max(n_columns - 3, 0))
     ax = own_axes(ax, (max(width, 3.5, min(em * 5 / 72 / _NAMES_SHARE, 16)), height * n_rows))
     ax.set_axis_off()
     wide, high = size_in_points(ax)
-    font = min(
-        FONT_SIZE - 1, 0.95 * (high / n_rows - _HEADING - 16) / len(tips), _NAMES_SHARE * wide / (em or 1)
-    )
-    room = em * font / wide if font >= 3.8 else 0.0
+    font = _name_size(wide, high, n_rows, titles, len(tips), em)
+    room = em * font / wide if font >= _LEAST_NAME else 0.0
     each, drawings = (1 - room) / n_columns, []
     for place, title in enumerate(titles):
         row, column = divmod(place, n_columns)
@@ -175,7 +201,7 @@ def plot_axes(
         drawn = drawing.coordinates.inside
         marked = np.concatenate([shown[drawn[shown + n_tips]], key - n_tips])
         slices = np.vstack([at_tips[drawn[:n_tips] & ~are_unknown(at_tips)], ancestors[marked]])
-        seen |= (slices >= LEAST_SLICE).any(axis=0)
+        seen |= (slices >= _KEYED).any(axis=0)
         seen[states[drawn]] = True
     add_legend(ax, *state_keys(drawings[0], list(compress(axes.states, seen)), palette[seen], data, unknown))
     return ax
@@ -248,7 +274,7 @@ def plot_region(
             0.3 * any_white(palette),
             INK,
         )
-    seen = np.flatnonzero(np.vstack([tips, *given, marginals]).max(axis=0) >= LEAST_SLICE)
+    seen = np.flatnonzero(np.vstack([tips, *given, marginals]).max(axis=0) >= _KEYED)
     seen = np.union1d(seen, histories).astype(int)
     add_legend(ax, [region.states[state] for state in seen], palette[seen])
     return ax

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from forebear.errors import ForebearError, check_choice, warn
 from forebear.tree._layout import sum_from_root
-from forebear.tree._lookup import count_below, node_index
+from forebear.tree._lookup import as_items, count_below, node_index
 from forebear.tree._tree import Tree
 
 TYPES = ("phylogram", "cladogram", "fan", "unrooted")
@@ -126,6 +127,22 @@ def find_clade(tree: Tree, clade: Any) -> tuple[int, np.ndarray]:
         )
     is_top = (np.arange(len(layout.parent)) == top).astype(float)
     return top, (sum_from_root(layout.parent, layout.preorder, is_top) > 0) | (top == tree.Ntip)
+
+
+def same_clade(tree: Tree, first: Tree, clade: Any) -> Any:
+    """A ``clade`` for one of several trees. Numbers are those of the ``first``, and are matched by their tips."""
+    if clade is None or all(isinstance(one, str) for one in as_items(clade)):
+        return clade
+    if tree.tip_label == first.tip_label and np.array_equal(tree.edge, first.edge):
+        return clade
+    top, inside = find_clade(first, clade)
+    tips = list(compress(first.tip_label, inside))
+    if (n_drawn := find_clade(tree, tips)[1][: tree.Ntip].sum()) > len(tips):
+        warn(
+            f"Node {top + 1} of the first tree has {len(tips):,} tips, which are no clade in another. "
+            f"There, the {n_drawn:,} tips of their common ancestor are drawn."
+        )
+    return tips
 
 
 def tree_coordinates(

@@ -1,7 +1,7 @@
 """A tree on an Axes, and the marks that can be put on it."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import compress, groupby
 from typing import Any
 
@@ -61,7 +61,7 @@ class TreeDrawing:
     ``spacing`` is the points between neighbouring tips, and ``unit`` the depth that one point stands for.
     ``width`` is that of a tip's branch, and ``widths`` that of each node's: on a crowded tree, the
     branches of large clades are heavier, so that its backbone can be seen. ``cropped`` says that the user
-    set the limits, so that nothing may be drawn beyond them.
+    set the limits, so that nothing may be drawn beyond them. ``pies_drawn`` gathers the sizes of the pies.
     """
 
     ax: Axes
@@ -71,6 +71,7 @@ class TreeDrawing:
     width: float
     widths: np.ndarray
     cropped: bool = False
+    pies_drawn: list[float] = field(default_factory=list)
 
     @property
     def tree(self) -> Tree:
@@ -84,7 +85,10 @@ class TreeDrawing:
     @property
     def pie_size(self) -> float:
         """The diameter that suits a pie on this tree."""
-        return float(np.clip(self.spacing * (0.8 if self.coordinates.round else 1.05), 5, 12))
+        if not self.coordinates.round:
+            return float(np.clip(1.05 * self.spacing, 5, 12))
+        radius = self.spacing * len(self.coordinates.tips) / (2 * np.pi)  # a small fan is crowded in depth
+        return float(np.clip(min(0.8 * self.spacing, radius / 8), 5, 12))
 
     @property
     def tip_size(self) -> float:
@@ -176,6 +180,7 @@ class TreeDrawing:
         size = self.pie_size if size is None else size
         xy, weights, size = self._shown(nodes, size, np.asarray(probabilities, float))
         add_pies(self.ax, xy, weights, to_rgba_array(colors), size, 0.35, INK)
+        self.pies_drawn.append(float(np.max(size, initial=0)))
 
     def bars(self, nodes: np.ndarray, probabilities: Any, colors: Any, size: Any) -> None:
         """Put a bar of states, ape's thermometer, on each node."""
@@ -256,6 +261,8 @@ class TreeDrawing:
         style |= {"frame": frame, "fill": fill, "zorder": 5}
         shown = [str(word) for word in compress(words, kept)]
         add_labels(self.ax, self.xy[at[kept]], shown, np.broadcast_to(size, len(at))[kept], ink, **style)
+        for place in np.flatnonzero(at[kept] == self.coordinates.top).tolist():  # it may overhang the panel
+            self.ax.texts[place - len(shown)].set_in_layout(True)
 
     def name_tips(
         self,
@@ -281,12 +288,17 @@ class TreeDrawing:
         colors = np.broadcast_to(to_rgba_array(colors), (self.tree.Ntip, 4))[tips]
         self._write_outwards(xy, rank, gap, [names[tip] for tip in tips.tolist()], size, colors, font)
 
-    def name_landmarks(self, genera: Sequence[str]) -> None:
+    def name_landmarks(self, genera: Mapping[int, str]) -> None:
         """Write the genera of evenly spaced tips beyond the band of states, to show where one is."""
         coordinates = self.coordinates
         step = int(np.ceil(1.5 * LANDMARK_FONT / self.spacing))
-        spaced = coordinates.tips[np.argsort(coordinates.rank[coordinates.tips])][step // 2 :: step].tolist()
-        runs = [list(run) for genus, run in groupby(spaced, genera.__getitem__) if genus]
+        order = coordinates.tips[np.argsort(coordinates.rank[coordinates.tips])].tolist()
+        nearby = sorted(range(-(step // 6), step // 6 + 1), key=abs)  # a neighbour may stand in for a tip
+        spaced = [
+            next((order[at + by] for by in nearby if at + by < len(order) and order[at + by] in genera), -1)
+            for at in range(step // 2, len(order), step)
+        ]
+        runs = [list(run) for genus, run in groupby(spaced, genera.get) if genus]
         tips = [run[len(run) // 2] for run in runs]
         rank, names = coordinates.rank[tips], [genera[tip] for tip in tips]
         xy = coordinates.place(coordinates.depth.max(), rank)

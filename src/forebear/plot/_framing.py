@@ -8,7 +8,15 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from forebear.errors import ForebearError
-from forebear.plot._canvas import FONT_SIZE, PAGE_WIDTH, fixed_width, own_axes, size_in_points, text_width
+from forebear.plot._canvas import (
+    FONT_SIZE,
+    PAGE_WIDTH,
+    expect_layout,
+    fixed_width,
+    own_axes,
+    size_in_points,
+    text_width,
+)
 from forebear.plot._coordinates import DIRECTIONS, Coordinates, find_clade, tree_coordinates
 from forebear.plot._drawing import BAND, LANDMARK_FONT, SMALL_FONT, TreeDrawing, scaled
 from forebear.plot._palette import INK
@@ -22,10 +30,17 @@ _MARGIN = 8.0
 Limits = tuple[float | None, float] | None
 
 
-def _genera(tree: Tree) -> list[str]:
-    """Each tip's genus, or "" if its name is no binomial; or nothing, if most names are not."""
-    genera = [genus_of(label) for label in tree.tip_label]
-    return genera if 2 * genera.count("") < len(genera) else []
+def _genera(tree: Tree, tips: list[int], room: float) -> tuple[dict[int, str], float]:
+    """The genera of those tips that can be landmarks in ``room`` ems, and the ems that they take.
+
+    There are none if most names are no binomials. A genus that is too long is passed over.
+    """
+    genera = {tip: genus for tip in tips if (genus := genus_of(tree.tip_label[tip]))}
+    fitting = set(genera.values()) if 2 * len(genera) > len(tips) else set()
+    while (em := text_width(sorted(fitting), 10) / 10) > room:
+        letters = max(map(len, fitting))
+        fitting = {genus for genus in fitting if len(genus) < min(letters, letters * room / em + 1)}
+    return {tip: genus for tip, genus in genera.items() if genus in fitting}, em
 
 
 class _Record(Artist):
@@ -89,6 +104,7 @@ def draw_tree(
     landmarks: bool = False,
     root_margin: float = _MARGIN,
     band: bool = False,
+    key_margin: float = 0.0,
     clade: Any = None,
     xlim: Limits = None,
     ylim: Limits = None,
@@ -98,8 +114,9 @@ def draw_tree(
     ``type="auto"`` is a phylogram up to 130 tips, and beyond that a fan if most tips would be near its
     rim. Names are shown if they would be legible, unless ``show_tip_label`` says otherwise; if they would
     not, ``landmarks`` shows some tips' genera. ``font`` is R's: 1 plain, 2 bold, 3 italic, 4 both.
-    ``root_margin`` is in points, and ``band`` says that the tips' states will be shown. Marks and names are
-    sized for the ``clade``, and for the part of it within the limits.
+    ``root_margin`` is in points, as is ``key_margin``, the further height that a tall key will take. ``band`` says
+    that the tips' states will be shown. Marks and names are sized for the ``clade``, and for the part of it
+    within the limits.
     """
     type, n_tips = _chosen_type(check_tree(tree), type, clade, use_edge_length)
     coordinates = tree_coordinates(tree, type, direction, use_edge_length, clade=clade)
@@ -107,8 +124,10 @@ def draw_tree(
     ranks = None if coordinates.round else xlim if upright else ylim
     rows = n_tips if ranks is None else max(abs(ranks[1] - (ranks[0] or 0)), 1)
     ax = own_axes(ax, _size(type, rows, direction, every_name=bool(show_tip_label)))
+    expect_layout(ax)
     names = [] if show_tip_label is False else tip_labels or [display_name(name) for name in tree.tip_label]
-    along, across = size_in_points(ax)[:: -1 if upright else 1]
+    wide, high = size_in_points(ax)
+    along, across = (wide, max(high - key_margin, high / 2))[:: -1 if upright else 1]
     if coordinates.round:
         along = min(along, across) / 2
 
@@ -119,13 +138,19 @@ def draw_tree(
         return reach, (2 * np.pi * reach if coordinates.round else across - 2 * _MARGIN) / rows
 
     em = text_width([names[tip] for tip in coordinates.tips.tolist()] if names else [], 10) / 10
+    if type == "fan" and names and n_tips <= 30:  # a slanting name has the panel's corner to run into
+        slant = np.abs(coordinates.outward(coordinates.rank[coordinates.tips])).max(axis=1)
+        em = max(text_width([names[tip]], 10) / 10 * share for tip, share in zip(coordinates.tips, slant))
     sizes = np.linspace(6.5 if coordinates.round else FONT_SIZE, _LEAST_FONT, 15)  # a ring of names is costly
     legible = [size for size in sizes if size <= 0.95 * fitted(size)[1] and em * size <= 0.55 * along]
     named = bool(legible) if show_tip_label is None else show_tip_label
     font_size = float(scaled(max(legible, default=_LEAST_FONT), cex, SMALL_FONT)) if named else 0.0
-    genera = _genera(tree) if landmarks and names and not named and type != "unrooted" else []
-    if genera and (em := text_width(set(genera), 10) / 10) * LANDMARK_FONT > 0.3 * along:
-        genera = []
+    genera: dict[int, str] = {}
+    if landmarks and names and not named and type != "unrooted":
+        for share in (0.35, 0.5):  # the tree yields more room only if most genera need it
+            genera, em = _genera(tree, coordinates.tips.tolist(), share * along / LANDMARK_FONT)
+            if 2 * len(genera) > n_tips:
+                break
     reach, spacing = fitted(LANDMARK_FONT if genera else font_size)
 
     extent = np.ptp(coordinates.xy, axis=0).max() / 2 if type == "unrooted" else np.ptp(coordinates.depth)

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.markers import MarkerStyle
+from matplotlib.transforms import offset_copy
 
 from forebear._limits import check_count
-from forebear.errors import ForebearError, check_choice, listing
+from forebear.errors import ForebearError, check_choice, listing, warn
 from forebear.plot._drawing import SMALL_MARK, TreeDrawing, scaled
 from forebear.plot._framing import last_drawing
 from forebear.plot._options import known_arguments, recycled, sizes
@@ -51,7 +52,7 @@ def nodelabels(
         ``pie``, ``text``, ``bg`` or ``col`` if that is a labelled table, and otherwise all ancestors.
     adj, frame
         The text's horizontal, or horizontal and vertical, alignment (0 to 1), and its ``"rect"``,
-        ``"circle"`` or ``"none"``.
+        ``"circle"`` or ``"none"``. Text that is not centred stands clear of the tree's pies.
     pch
         R's number for a symbol (19 is a dot of colour ``col``, 21 one filled with ``bg``), or a
         matplotlib marker.
@@ -227,6 +228,21 @@ def checked_pies(pie: Any, name: str = "pie") -> np.ndarray:
     return weights.clip(0)
 
 
+def _warn_if_astray(drawing: TreeDrawing, nodes: np.ndarray, things: str, by_table: bool) -> None:
+    """Say so if labels are for another part of the tree, or are numbered as in the clade cut out of it."""
+    inside, n_tips = drawing.coordinates.inside, len(drawing.coordinates.tips)
+    if by_table and not inside.all() and np.array_equal(nodes, np.arange(n_tips, inside.sum())):
+        warn(
+            f"The rows are numbered {n_tips + 1} to {inside.sum()}, as in the extracted clade, but this figure "
+            "keeps the whole tree's numbers. Draw extract_clade(tree, ...) itself, or use the whole tree's table."
+        )
+    elif len(nodes) and not drawing.shows(nodes).any():
+        warn(
+            f"Nothing was drawn, as none of these {things} is in the part of the tree shown. "
+            "A clade keeps the whole tree's numbers."
+        )
+
+
 def _label(
     drawing: TreeDrawing,
     things: str,
@@ -261,6 +277,7 @@ def _label(
                 f"{name} has no row for {things} {listing(absent + 1)}. Add them, or name fewer."
             )
         given[name] = table.loc[nodes]
+    _warn_if_astray(drawing, nodes, things, bool(tables) and chosen is None and things == "nodes")
 
     def each(name: str, values: Any) -> np.ndarray:
         return recycled(values, len(nodes), name, things)
@@ -287,5 +304,11 @@ def _label(
     if text is not None or (pie is None and thermo is None and pch is None):
         words = each("text", np.array(nodes + 1 if text is None else given["text"], dtype=object, ndmin=1))
         across, up = (int(np.clip(round(2 * share), 0, 2)) for share in [*np.ravel(adj), 0.5][:2])
-        align = {"ha": ("left", "center", "right")[across], "va": ("bottom", "center", "top")[up]}
+        align: dict[str, Any] = {
+            "ha": ("left", "center", "right")[across],
+            "va": ("bottom", "center", "top")[up],
+        }
+        if things == "nodes" and drawing.pies_drawn and (away := np.array([1 - across, 1 - up])).any():
+            x, y = away / np.hypot(*away) * (max(drawing.pies_drawn) / 2 + 2)
+            align["transform"] = offset_copy(drawing.ax.transData, drawing.ax.figure.figure, x, y, "points")
         drawing.text(nodes, words, scale, ink, fill, _BOXES[frame], **align)

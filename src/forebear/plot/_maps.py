@@ -9,15 +9,17 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from forebear._limits import check_number
-from forebear.errors import ForebearError
+from forebear.errors import ForebearError, warn
 from forebear.mapping import DensityMap, Simmap, as_maps
 from forebear.mapping._maps import Maps
 from forebear.plot._canvas import FONT_SIZE, add_legend, own_grid, set_title
+from forebear.plot._contrast import contrast, three_stops
+from forebear.plot._coordinates import same_clade
 from forebear.plot._drawing import SMALL_FONT, TreeDrawing, scaled
 from forebear.plot._fonts import as_spelled
 from forebear.plot._framing import last_drawing, tree_size
 from forebear.plot._options import known_arguments, styled_tree
-from forebear.plot._palette import INK, as_colors, state_colors
+from forebear.plot._palette import INK, any_white, as_colors, state_colors
 from forebear.tree import Tree
 from forebear.tree._branches import check_tree
 from forebear.tree._lookup import as_items
@@ -26,6 +28,7 @@ MOST_PANELS = 16
 MOST_IN_A_LEGEND = 40
 _SHADES = 50  # steps of probability: finer than the eye can follow, and few enough to merge pieces
 _UNDECIDED = "#C8C8C8"
+_EDGE = "#888888"
 
 
 def _bare_tree(
@@ -36,12 +39,13 @@ def _bare_tree(
     lwd: float | None,
     outline: bool,
     options: dict[str, Any],
+    key_margin: float = 0.0,
 ) -> tuple[TreeDrawing, np.ndarray]:
     """The tree laid out and named from phytools' arguments, and a width for each node's branch."""
     given = {"fsize": fsize, "ftype": ftype, "lwd": lwd} | options
     if "cex" in options:
         del given["fsize"]
-    drawing = styled_tree(tree, ax, given, color=None, scale_bar=True, landmarks=True)
+    drawing = styled_tree(tree, ax, given, color=None, scale_bar=True, landmarks=True, key_margin=key_margin)
     widths = drawing.widths
     if lwd is None and "edge_width" not in options:
         widths = np.maximum(widths, min(0.45 * drawing.spacing, 2.5))
@@ -142,7 +146,8 @@ def plotSimmap(
     options = {"type": type, "label_offset": offset} | options
     panels = [ax] if isinstance(tree, Simmap) else _panels(maps[0], len(maps), ax, type, options.get("clade"))
     for number, one in enumerate(maps):
-        drawing, widths = _bare_tree(one.tree, panels[number], fsize, ftype, lwd, outline, options)
+        own = options | {"clade": same_clade(one.tree, maps[0].tree, options.get("clade"))}
+        drawing, widths = _bare_tree(one.tree, panels[number], fsize, ftype, lwd, outline, own)
         panels[number] = drawing.ax
         _draw_map(one, drawing, widths, palette)
         if pts:
@@ -185,7 +190,8 @@ def plot_density_map(
     """Draw the result of `densityMap`: the probability of a state, as a colour along every branch.
 
     ``colors`` runs from probability 0 to 1, through any number of colours; by default from blue through
-    grey to orange. ``legend`` adds the key, and ``leg_txt`` is its title.
+    grey to orange. Between two colours, 0.5 gets one that is plainly unlike both.
+    ``legend`` adds the key, and ``leg_txt`` is its title.
     The other arguments are those of `plotSimmap`.
 
     Examples
@@ -197,15 +203,21 @@ def plot_density_map(
     """
     if not isinstance(density, DensityMap):
         raise ForebearError(f"Expected the result of densityMap, not a {type(density).__name__}.")
-    if colors is None or hasattr(colors, "keys"):
-        low, high = state_colors(density.states, colors)
-        colors = [tuple(low), _UNDECIDED, tuple(high)]
-    if len(ramp := as_colors(colors)) < 2:
+    by_state = colors is None or hasattr(colors, "keys")
+    if len(ramp := state_colors(density.states, colors) if by_state else as_colors(colors)) < 2:
         raise ForebearError("colors needs at least two colours: for probability 0, and for 1.")
+    if len(ramp) == 2:
+        if contrast(ramp[:1], ramp[1:])[0] < 0.4:
+            warn(
+                "Some readers will find the colours for 0 and 1 hard to tell apart. Choose two that differ more."
+            )
+        ramp = three_stops(ramp, [_UNDECIDED] * by_state)
     shades = LinearSegmentedColormap.from_list("density", ramp, _SHADES + 1)
 
     tree, pieces = density.phy, density.pieces
-    drawing, widths = _bare_tree(tree, ax, fsize, ftype, lwd, outline, {"type": "auto"} | options)
+    drawing, widths = _bare_tree(
+        tree, ax, fsize, ftype, lwd, outline, {"type": "auto"} | options, 26.0 * bool(legend)
+    )
     nodes = pieces["node"].to_numpy() - 1
     shade = np.rint(_SHADES * pieces["probability"].to_numpy()).astype(int)
     begin = _share(
@@ -213,7 +225,10 @@ def plot_density_map(
     )
     first, entering = np.diff(nodes, prepend=-1) != 0, np.zeros(len(widths), int)
     entering[nodes[first]] = shade[first]
-    _paint(drawing, widths, entering, nodes, begin, shade, shades(np.arange(_SHADES + 1)), 0.6)
+    steps = shades(np.arange(_SHADES + 1))
+    if any_white(steps) and not outline:
+        drawing.branches(_EDGE, widths + 0.6)
+    _paint(drawing, widths, entering, nodes, begin, shade, steps, 0.6)
     if legend:
         # phytools takes the key's two ends as well, around the title.
         words = np.ravel(f"Probability of '{density.states[1]}'" if leg_txt is None else leg_txt)

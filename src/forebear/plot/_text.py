@@ -120,7 +120,8 @@ def add_labels(
     ``clip`` is in fractions of the Axes, and ``style`` goes to matplotlib.
     """
     usual: dict[str, Any] = {"va": "center", "rotation_mode": "anchor", "in_layout": False}
-    model = Label(**as_spelled(*texts) | usual | style, transform=ax.transData, clip_on=clip is not None)
+    usual["transform"] = ax.transData
+    model = Label(**as_spelled(*texts) | usual | style, clip_on=clip is not None)
     model.frame = frame
     # With a path of its own, a label is not given a new one as it is added.
     left, bottom, right, top = (0, 0, 1, 1) if clip is None else clip.extents

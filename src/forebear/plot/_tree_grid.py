@@ -11,6 +11,7 @@ from forebear._limits import check_count
 from forebear.errors import ForebearError, warn
 from forebear.joining import RowOrders, TiedTrees
 from forebear.plot._canvas import FONT_SIZE, PAGE_WIDTH, own_grid
+from forebear.plot._coordinates import same_clade
 from forebear.plot._fonts import as_spelled
 from forebear.plot._options import known_arguments, styled_tree
 from forebear.plot._palette import axis_colors
@@ -101,7 +102,7 @@ def plot_trees(
         styled_tree(
             tree,
             ax,
-            options,
+            options | {"clade": same_clade(tree, shown[0], options.get("clade"))},
             type=type,
             use_edge_length=use_edge_length,
             show_tip_label=show_tip_label,

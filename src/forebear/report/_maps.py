@@ -75,6 +75,14 @@ def _write_posteriors(out: Results, study: MapStudy) -> None:
         out.table(tips[~known].drop(columns="known"), "The tips whose state was not given for certain.")
 
 
+def _against_the_rest(color: np.ndarray) -> np.ndarray:
+    """A scale that deepens from pale grey to a state's colour, darkened if that is itself light."""
+    from forebear.plot._palette import lightness
+
+    deep = color[:3] * 0.33 / max(float(lightness(color)), 0.33)
+    return np.linspace(np.full(3, 0.87), deep, 3)
+
+
 def _draw_branches(out: Results, study: MapStudy) -> None:
     maps, states = study.maps, study.maps.state_names
     chosen = out.style.colors_of(states)
@@ -89,7 +97,7 @@ def _draw_branches(out: Results, study: MapStudy) -> None:
     )
     for state in [1] if len(states) == 2 else sorted(longest[:MOST_DENSITIES].tolist()):
         density = state_density(maps, state, states[0] if len(states) == 2 else "other", 100)
-        colors = chosen if len(states) == 2 else ["#DDDDDD", tuple(palette[state])]
+        colors = chosen if len(states) == 2 else _against_the_rest(palette[state])
         out.figure(
             "density" if len(states) == 2 else f"density_{state + 1}",
             partial(density.plot, colors=colors),
