@@ -73,6 +73,29 @@ def test_figures_are_finished_for_a_journal(axes, tmp_path, command):
     assert "A colour was given for 'damp'" in read_page(tmp_path / "out").text
 
 
+def test_formats_add_up_and_a_chosen_colour_is_not_used_twice(axes, tmp_path):
+    assert axes("--figure-format", "svg", "--figure-format", "pdf", "--state-color", "wet=#0072B2") == 0
+    assert (tmp_path / "out/states.pdf").exists()
+    assert "#e69f00" in (tmp_path / "out/states.svg").read_text()
+
+
+def test_states_are_renamed_everywhere(axes, tmp_path):
+    names = [word for pair in ("wet=marsh", "dry=wet", "icy=cold") for word in ("--state-name", pair)]
+    assert axes(*names, traits=TRAITS.replace("h,dry", "h,dry&wet")) == 0
+    found = record(tmp_path / "out")
+    assert found["states"] == ["marsh", "wet"] and found["settings"]["state_name"]["wet"] == "marsh"
+    assert any("names 'icy'" in warning for warning in found["warnings"])
+    shown = svg_texts((tmp_path / "out/states.svg").read_text())
+    assert "marsh" in shown and "dry" not in shown
+
+
+@pytest.mark.parametrize("pair", ["wet", "wet=", "wet=NA", "wet=a&b", "?=dry"])
+def test_a_new_name_must_be_one_state(axes, capsys, pair):
+    with pytest.raises(SystemExit):
+        axes("--state-name", pair)
+    assert "its new name" in capsys.readouterr().err
+
+
 def test_a_bad_colour_is_refused_before_the_work(axes, capsys):
     assert axes("--state-color", "wet=gren") == 2
     assert "'gren', which is no colour" in capsys.readouterr().err

@@ -4,6 +4,7 @@ import argparse
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import entry_points
 from itertools import islice
 from pathlib import Path
@@ -14,8 +15,8 @@ import pandas as pd
 
 from forebear._files import is_stream
 from forebear._limits import check_count
-from forebear.errors import ForebearError, counted
-from forebear.traits._cells import UNKNOWN
+from forebear.errors import ForebearError, counted, listing, warn
+from forebear.traits._cells import UNKNOWN, interpret
 from forebear.traits._read import Reading, announce, require_traits, understand
 from forebear.tree import Tree, midpoint_root, root
 from forebear.tree._read import burnin_count, find_trees, plain_tree, read_trees
@@ -36,6 +37,13 @@ def add_input_arguments(parser: argparse.ArgumentParser, *, traits_optional: boo
     add("--column", action="append", metavar="NAME", help="the trait's column; repeat it for several traits")
     add("--species", metavar="NAME", help="the column of names (default: the one that matches most tips)")
     add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the one that matches most tips)")
+    add(
+        "--state-name",
+        type=_state_name,
+        action="append",
+        metavar="OLD=NEW",
+        help="read the state OLD as NEW, as in A=aerial; repeatable",
+    )
     add("--tree", type=int, metavar="N", help="use only the N-th tree, from 1, of those kept")
     add("--burnin", type=burnin, default=0, metavar="N", help="skip N trees, or a share such as 0.25 or 25%%")
     add("--thin", type=int, default=1, metavar="N", help="then keep every N-th tree")
@@ -56,6 +64,13 @@ def burnin(text: str) -> float:
     return value / 100 if text.endswith("%") else value
 
 
+def _state_name(text: str) -> tuple[str, str]:
+    old, _, new = (part.strip() for part in text.partition("="))
+    if not old or old == UNKNOWN or interpret("", Counter([new]))[0][new] == UNKNOWN or "&" in old + new:
+        raise argparse.ArgumentTypeError(f"'{text}' is not one state and its new name, such as A=aerial")
+    return old, new
+
+
 def load_inputs(args: argparse.Namespace) -> tuple[list[Tree], pd.DataFrame]:
     """The chosen trees, and the chosen traits with a row for each tip of the first tree."""
     trees = load_trees(args)
@@ -73,8 +88,9 @@ def load_inputs(args: argparse.Namespace) -> tuple[list[Tree], pd.DataFrame]:
 
 
 def mendings(args: argparse.Namespace) -> dict[str, Any]:
-    """The options that changed the tree, for a report's settings."""
-    return {key: value for key in ("branch_lengths", "outgroup", "midpoint") if (value := getattr(args, key))}
+    """The options that changed the tree or the states, for a report's settings."""
+    given = vars(args) | {"state_name": dict(args.state_name or ())}
+    return {key: given[key] for key in ("branch_lengths", "outgroup", "midpoint", "state_name") if given[key]}
 
 
 def _mended(tree: Tree, args: argparse.Namespace) -> Tree:
@@ -107,7 +123,7 @@ def _swapped(args: argparse.Namespace) -> bool:
     if tree in (None, table) or is_stream(tree) or is_stream(table):
         return False
     other = argparse.Namespace(tree_file=tree, traits_file=table, tree=1, burnin=0, thin=1)
-    vars(other).update(column=None, species=None, sheet=None)
+    vars(other).update(column=None, species=None, sheet=None, state_name=None)
     try:
         _chosen_trees(other)
         load_reading(other, None)
@@ -142,9 +158,29 @@ def load_reading(args: argparse.Namespace, tree: Tree | None) -> Reading:
     path = args.traits_file
     frame = read_by_plug_in(path, "table")
     table = path if frame is None else frame
-    return understand(
+    reading = understand(
         table, tree, columns=args.column, species=args.species, sheet=args.sheet, source=str(path)
     )
+    return _renamed(reading, dict(args.state_name)) if args.state_name else reading
+
+
+def _renamed(reading: Reading, names: dict[str, str]) -> Reading:
+    """The reading as if the table had the new names. States that get one name become one."""
+    traits = reading.traits.copy()
+    states = states_of(traits.iloc[:, 1:].to_numpy().ravel().tolist())
+    if stray := [old for old in names if old not in states]:
+        warn(f"--state-name names {listing(stray)}, but the states are {listing(states, 12)}.")
+    for heading in traits.columns[1:]:
+        traits[heading] = [
+            "&".join(dict.fromkeys(names.get(state, state) for state in cell.split("&")))
+            for cell in traits[heading]
+        ]
+    slips = {
+        heading: left
+        for heading, doubts in reading.slips.items()
+        if (left := {state: why for state, why in doubts.items() if state not in names})
+    }
+    return replace(reading, traits=traits, slips=slips)
 
 
 def read_by_plug_in(path: str, kind: str) -> Any:

@@ -78,9 +78,9 @@ def add_output_arguments(
     add(
         "--figure-format",
         type=_formats,
-        default="svg",
+        action="extend",
         metavar="FORMAT",
-        help="svg, pdf or png, or several, as in pdf,png (default: %(default)s)",
+        help="svg, pdf or png, or several, as in pdf,png; repeatable (default: svg)",
     )
     add(
         "--figure-width",
@@ -102,7 +102,8 @@ def figure_style(args: argparse.Namespace) -> "FigureStyle":
     """What the options of `add_output_arguments` ask of the figures."""
     from forebear.report._style import FigureStyle
 
-    return FigureStyle(args.figure_format, args.figure_width, dict(vars(args).get("state_color") or ()))
+    formats = list(dict.fromkeys(args.figure_format or ["svg"]))
+    return FigureStyle(formats, args.figure_width, dict(vars(args).get("state_color") or ()))
 
 
 @contextmanager
