@@ -11,7 +11,8 @@ def disagreement(labels: np.ndarray) -> np.ndarray:
     """Condensed: the share of (seeds, points) labels that do not put two points in one cluster. 0 is noise."""
     n_seeds, n = labels.shape
     labels, shares = np.ascontiguousarray(labels), np.empty(n * (n - 1) // 2)
-    rows = max(1, int(_COMPARISONS_AT_ONCE / (n * n_seeds)))
+    # Writing a cell of fresh memory costs about 100 comparisons.
+    rows = max(1, int(_COMPARISONS_AT_ONCE / (n * (n_seeds + 100))))
     for first in range(0, n, rows):
         _count_agreement(labels, first, min(first + rows, n), np.empty(n, np.int32), shares)
     return shares
