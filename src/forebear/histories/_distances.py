@@ -17,6 +17,8 @@ from forebear.histories._weights import Weights, pair_weights
 from forebear.tree._branches import check_tree
 from forebear.tree._tree import Tree
 
+_ROWS_AT_ONCE = 500  # the first tile touches every page of the answer, which can hold up Ctrl-C
+
 
 def phylo_aware_dist_local(
     graph_labels_x: ArrayLike, graph_labels_y: ArrayLike, phylo_dist: ArrayLike
@@ -125,7 +127,8 @@ def history_distances(state_df: Any, phy: Tree, *, n_jobs: int | None = None) ->
         tasks = starts[batch : batch + 16]
         tiles = run_tasks(_tile, tasks, codes, weights, n_jobs=n_jobs, label="Comparing histories")
         for start, tile in zip(tasks, tiles):
-            _condense(tile, start, n, distances)
+            for first in range(0, len(tile), _ROWS_AT_ONCE):
+                _condense(tile, first, start, n, distances)
     return distances
 
 
@@ -180,8 +183,8 @@ def _shifts(
 
 
 @kernel
-def _condense(tile: np.ndarray, start: int, n: int, distances: np.ndarray) -> None:
-    for i in range(len(tile)):
+def _condense(tile: np.ndarray, first: int, start: int, n: int, distances: np.ndarray) -> None:
+    for i in range(first, min(first + _ROWS_AT_ONCE, len(tile))):
         offset = i * (2 * n - i - 3) // 2 - 1 + start
         for j in range(max(0, i + 1 - start), tile.shape[1]):
             distances[offset + j] = tile[i, j]
