@@ -31,11 +31,12 @@ PATIENCE = 2  # seconds, or ten times ours, after which R is stopped
 HEADER = "| Function | Peer | Small, ms | Ratio | Large, ms | Ratio | Added MB |\n" + "|---" * 7 + "|"
 COPIED = ("tree", "clock", "bushy", "loose", "other", "fit", "timed", "equal", "joint", "mk", "penalised")
 TIMER_IN_R = f"""
+for (i in 1:5000) drop.tip(rtree(20), 1)  # R is slow until it has been through its heap once
 best <- function(number, call, patience) {{
   for (name in all.vars(call)) get0(name, globalenv())
   times <- c(); began <- Sys.time()
   stopped <- tryCatch({{
-    while (sum(times) < {BUDGET}) {{
+    while (sum(times) < {BUDGET} || (length(times) < 4 && sum(times) < 1)) {{  # early calls may compile
       setTimeLimit(elapsed = patience)
       start <- Sys.time(); eval(call, globalenv()); end <- Sys.time()
       times <- c(times, as.numeric(end - start, units = 'secs'))
