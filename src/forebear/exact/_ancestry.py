@@ -114,24 +114,6 @@ class Ancestry:
         """With the chains last, so that a history is scored under all of them at once."""
         return np.log(self.steps.transpose(1, 2, 3, 0), order="C")
 
-    def given(self, history: np.ndarray) -> np.ndarray:
-        """``(chains, nodes, K)``: the joint probability of each chain and model state, given the shown states."""
-        allowed = np.arange(self.steps.shape[-1]) % len(self.names) == history[:, None]
-        below = np.broadcast_to(allowed, self.marginals.shape).astype(float)
-        message = np.empty_like(below)
-        for node in range(len(self.nodes) - 1, 0, -1):
-            message[:, node] = np.einsum("cij,cj->ci", self.steps[:, node], below[:, node])
-            above = below[:, self.parent[node]]
-            above *= message[:, node]
-            above /= above.max()
-        joint = below  # from the top down, each likelihood becomes a posterior
-        joint[:, 0] *= self.weights[:, None] * self.marginals[:, 0]
-        joint[:, 0] /= joint[:, 0].sum()
-        for node in range(1, len(self.nodes)):
-            above = joint[:, self.parent[node]] / np.maximum(message[:, node], 1e-300)
-            joint[:, node] *= np.einsum("ci,cij->cj", above, self.steps[:, node])
-        return joint
-
     def in_tree_order(self, histories: np.ndarray) -> np.ndarray:
         """Columns sorted by node number, from preorder."""
         return histories[..., np.argsort(self.nodes)]

@@ -81,7 +81,6 @@ class Region(Summary):
     tree: Tree
     marginals: pd.DataFrame
     _mixture: Mixture
-    _part: Ancestry
 
     @property
     def node(self) -> int:
@@ -104,17 +103,13 @@ class Region(Summary):
         return min(float(self.posterior.sum()), 1.0)
 
     def _given_histories(self, n: int) -> list[np.ndarray]:
-        """Given each of the first ``n`` histories, ``(nodes, states)`` probabilities at the base of each
-        lineage that leaves the region. The other rows are zero."""
-        part, parent = self._part, self.tree._layout.parent
-        daughters = np.setdiff1d(np.flatnonzero(np.isin(parent, part.nodes)), part.nodes)
-        above = pd.Index(part.nodes).get_indexer(parent[daughters])
-        steps = np.array([chain.conditionals[daughters] for chain in self._mixture.chains])
-        found = []
+        """``(nodes, states)`` probabilities over the whole tree, given each of the first ``n`` histories."""
+        k, found = len(self.states), []
+        shows_as = np.arange(len(self._mixture.states)) % k == np.arange(k)[:, None]
         for history in self.state_df.to_numpy()[:n] - 1:
-            each = np.einsum("cvi,cvij->vj", part.given(history)[:, above], steps)
-            found.append(np.zeros(self.marginals.shape))
-            found[-1][daughters] = each.reshape(len(each), -1, len(self.states)).sum(axis=1)
+            given, _ = self._mixture.given(dict(zip(self.state_df.columns - 1, shows_as[history])))
+            assert given is not None  # a listed history is possible
+            found.append(given.probabilities(observed=self.states == given.observed))
         return found
 
     def plot(self, **options: Any) -> Any:
@@ -241,7 +236,6 @@ def contested_regions(
             tree=tree,
             marginals=marginals,
             _mixture=mixture,
-            _part=part,
         )
         regions.append(region)
     share = sum(region.doubt for region in regions) / float(doubt.sum()) if regions else 0.0
