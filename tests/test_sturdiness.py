@@ -63,6 +63,17 @@ def test_results_pickle_and_show_in_a_notebook():
         assert isinstance(result, fb.Tree) or "<table" in result._repr_html_(), type(result)
 
 
+def test_a_notebook_without_widgets_gets_no_warning():
+    script = """if True:
+        import sys, IPython
+        sys.modules.update({"ipykernel.zmqshell": IPython, "ipywidgets": None})
+        from forebear._work import run_tasks
+        print(run_tasks(abs, [-1, -2], n_jobs=1))
+    """
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.stdout.strip(), done.stderr) == ("[1, 2]", "")
+
+
 def test_ctrl_c_stops_a_long_job():
     script = """if True:
         import threading, forebear as fb

@@ -1,10 +1,11 @@
 """Long work: random streams, progress bars, and tasks spread by joblib."""
 
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from copy import copy
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -35,12 +36,19 @@ def as_generator(rng: Any) -> np.random.Generator:
         ) from None
 
 
+@cache
+def tqdm_class() -> Any:
+    """tqdm, without its warning that a notebook has no widgets: its text bar serves there."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress not found")
+        from tqdm.auto import tqdm
+    return tqdm
+
+
 def progress_bar(iterable: Iterable[Any] | None = None, *, label: str, total: int | None = None) -> Any:
     """A tqdm bar that shows only on a terminal or in a notebook, and only once work has taken a while."""
-    from tqdm.auto import tqdm
-
     hidden = False if "ipykernel" in sys.modules else None
-    return tqdm(iterable, desc=label, total=total, disable=hidden, delay=0.5, leave=False)
+    return tqdm_class()(iterable, desc=label, total=total, disable=hidden, delay=0.5, leave=False)
 
 
 def workers(n_jobs: int | None, worth_threads: bool) -> int | None:

@@ -9,7 +9,7 @@ import numpy as np
 import tskit
 from numpy.typing import ArrayLike
 
-from forebear._work import progress_bar
+from forebear._work import progress_bar, tqdm_class
 from forebear.dating._sweep import child_range
 from forebear.errors import ForebearError
 
@@ -89,9 +89,7 @@ def with_progress(steps: Iterable[int], label: str, progress: bool | None) -> It
     """The steps with a bar: always, never or, for None, as for any other long work."""
     if progress is None:
         return progress_bar(steps, label=label)
-    from tqdm.auto import tqdm
-
-    return tqdm(steps, desc=label, disable=not progress)
+    return tqdm_class()(steps, desc=label, disable=not progress)
 
 
 class Clock:
