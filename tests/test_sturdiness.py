@@ -65,8 +65,9 @@ def test_results_pickle_and_show_in_a_notebook():
 
 def test_a_notebook_without_widgets_gets_no_warning():
     script = """if True:
-        import sys, IPython
-        sys.modules.update({"ipykernel.zmqshell": IPython, "ipywidgets": None})
+        import sys, types
+        shell = types.SimpleNamespace(get_ipython=object)
+        sys.modules.update({"IPython": shell, "ipykernel.zmqshell": shell, "ipywidgets": None})
         from forebear._work import run_tasks
         print(run_tasks(abs, [-1, -2], n_jobs=1))
     """
